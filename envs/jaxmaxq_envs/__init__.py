@@ -1,0 +1,1 @@
+"""The built-in tasks. They use only the public names of `jaxmaxq`."""

@@ -1,0 +1,1 @@
+"""Value functions: tables, normalized Gaussian grids and neural networks."""

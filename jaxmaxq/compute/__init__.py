@@ -1,0 +1,1 @@
+"""Speed techniques that know nothing of MAXQ. None of them changes what is computed."""

@@ -1,0 +1,70 @@
+"""Array operations in the forms that XLA turns into the fewest instructions."""
+
+import math
+from collections.abc import Sequence
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxmaxq.task.environment import Tree
+
+SIMD = 8  # floats in a vector register
+
+# 2**x on [0, 1], highest power first, with 2**0 exactly 1.
+_EXP2 = np.polynomial.Chebyshev.interpolate(lambda x: np.expm1(x * math.log(2)) / x, 4, [0, 1])
+_EXP2_TERMS = [*map(float, _EXP2.convert(kind=np.polynomial.Polynomial).coef[::-1]), 1.0]
+
+
+def padded(size: int) -> int:
+    """The next size that fills whole vector registers."""
+    return -(-size // SIMD) * SIMD
+
+
+def get(arrays: Tree, index: ArrayLike) -> Tree:
+    """`array[index]` for each array of a tree. The index is clamped, and never wraps."""
+    return jax.tree.map(
+        lambda x: lax.dynamic_index_in_dim(x, index, 0, False, allow_negative_indices=False), arrays
+    )
+
+
+def put(arrays: Tree, index: ArrayLike, entries: Tree) -> Tree:
+    """`array[index] = entry` for each array of a tree."""
+    return jax.tree.map(
+        lambda x, entry: lax.dynamic_update_index_in_dim(
+            x, entry, index, 0, allow_negative_indices=False
+        ),
+        arrays,
+        entries,
+    )
+
+
+def take(array: Array | np.ndarray, indices: Array) -> Array:
+    """`array[indices]`, clamped."""
+    return jnp.asarray(array).at[indices].get(mode="clip", wrap_negative_indices=False)
+
+
+def total(terms: Array) -> Array:
+    """`terms.sum()`. A short one becomes a chain in which each addition awaits the last."""
+
+    def pairwise(parts: Sequence[Array]) -> Array:
+        half = len(parts) // 2
+        return pairwise(parts[:half]) + pairwise(parts[half:]) if half else parts[0]
+
+    return pairwise(list(terms)) if len(terms) < 64 else terms.sum()
+
+
+def exp(x: Array) -> Array:
+    """eˣ for x up to 80: exactly 0 below −88, and otherwise within 1 part in 10⁵.
+
+    LLVM takes `jnp.exp` for one instruction, and so unrolls a short loop of them into scalar code
+    before it can be vectorized. Spelled out, it is vectorized, and half as long.
+    """
+    power = jnp.maximum(x * math.log2(math.e), -127.0)
+    whole = jnp.floor(power)
+    fraction, polynomial = power - whole, _EXP2_TERMS[0]
+    for term in _EXP2_TERMS[1:]:
+        polynomial = polynomial * fraction + term
+    return polynomial * lax.bitcast_convert_type((whole.astype(jnp.int32) + 127) << 23, jnp.float32)

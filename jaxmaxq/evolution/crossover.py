@@ -1,0 +1,55 @@
+"""Subtree crossover (Fig. 2), and what the child inherits."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxmaxq.task.graph import Graph, Indices, Mask
+
+
+class Offspring(NamedTuple):
+    masks: Mask  # [..., E]
+    moved: Mask  # [..., S] subtasks that came from the donor, with what they had learned
+    reset: Mask  # [..., S] composites above the change, which start afresh
+
+
+def crossover(
+    graph: Graph, receivers: Mask, donors: Mask, draws: NDArray[np.floating]
+) -> Offspring:
+    """Replace one of each receiver's subtrees by one of its donor's.
+
+    The swap is uniform over those that are legal both ways, by two `draws` [..., 2]. The incoming
+    subtree replaces nodes of the same name. If the parent has that child already, it just loses
+    the old one, which is how hierarchies shrink. Without a legal swap, the child is a copy.
+    """
+    replacement = _replacements(graph)
+    legal = (replacement >= 0) & (replacement.T >= 0)
+    partners = receivers * (donors.astype(np.float32) @ legal.T.astype(np.float32))
+    taken = _pick(partners, draws[..., 0])
+    given = _pick(donors & legal[taken], draws[..., 1])
+    swaps = partners.any(-1, keepdims=True)
+
+    def only(index: Indices, size: int) -> Mask:
+        return swaps & (index[..., None] == np.arange(size))
+
+    edges, slots = len(graph.edges), len(graph.subtasks)
+    masks = receivers & ~only(taken, edges) | only(replacement[taken, given], edges)
+    moved = graph.below(donors, only(graph.child[given], slots))
+    masks = graph.prune(np.where(moved[..., graph.parent], donors, masks))
+    composite = np.arange(slots) < len(graph.composites)
+    changed = moved & composite | only(graph.parent[taken], slots)
+    return Offspring(masks, moved, graph.above(masks, changed) & ~moved)
+
+
+@lru_cache(maxsize=8)
+def _replacements(graph: Graph) -> Indices:
+    """[E, E] The edge from the first edge's parent to the second's child, or -1 if none exists."""
+    index = {(edge.parent, edge.name): edge.index for edge in graph.edges}
+    return np.array([[index.get((a.parent, b.name), -1) for b in graph.edges] for a in graph.edges])
+
+
+def _pick(weights: NDArray[np.generic], draws: NDArray[np.floating]) -> Indices:
+    bounds = np.cumsum(weights, axis=-1, dtype=np.float64)
+    return (bounds > draws[..., None] * bounds[..., -1:]).argmax(-1)

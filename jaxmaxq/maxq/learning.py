@@ -1,0 +1,144 @@
+"""The updates of one step. A frame learns only if its own child ended."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxmaxq.compute import bitsets
+from jaxmaxq.compute.arrays import get, take
+from jaxmaxq.compute.control import once, repeat
+from jaxmaxq.maxq import rules
+from jaxmaxq.maxq.history import History
+from jaxmaxq.maxq.model import Memory, Model, Rates, Weights
+from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.maxq.options import argument_passed
+from jaxmaxq.maxq.stack import Endings, Stack
+from jaxmaxq.maxq.values import Values
+from jaxmaxq.task.environment import Tree
+
+
+class Percept(NamedTuple):
+    """Where the last action led."""
+
+    seen: Array  # s′, packed
+    reward: Array
+    terminated: Array
+    truncated: Array
+
+
+class Experience(NamedTuple):
+    """All that one step offers to learn from."""
+
+    stack: Stack
+    history: History | None
+    percept: Percept
+    ended: Array  # [D]
+    learners: Array  # [D] the slot of each frame that learns, or NOBODY
+    values: Values  # [N] at s′
+
+
+def find_learners(model: Model, rates: Rates, stack: Stack, endings: Endings) -> Array:
+    slots = take(model.nodes.slot, stack.node)
+    return jnp.where(endings.child_ended & (take(rates.alpha, slots) > 0), slots, NOBODY)
+
+
+def learn(model: Model, rates: Rates, memory: Memory, experience: Experience) -> Memory:
+    composites = len(model.graph.composites)
+    learning = once(bitsets.of, experience.learners, len(memory.weights))
+
+    def teach(slot: int, weights: Weights) -> Weights:
+        learns = bitsets.contains(learning, slot)
+        if slot >= composites:
+            return repeat(learns, 1, partial(_teach_leaf, model, rates, experience, slot), weights)
+        states = learns * _states_to_update(model, experience, slot) if model.history else learns
+        update = partial(_teach_composite, model, rates, experience, slot)
+        return repeat(states, 1 + model.history, update, weights)
+
+    def teach_leaves(_: Array, weights: tuple[Weights, ...]) -> tuple[Weights, ...]:
+        return tuple(map(teach, model.graph.leaves, weights))
+
+    # Leaves are often all frozen, and then one test passes over them.
+    some_leaf = (experience.learners >= composites).any()
+    return Memory(
+        tuple(map(teach, range(composites), memory.weights))
+        + repeat(some_leaf, 1, teach_leaves, memory.weights[composites:]),
+        _cool_ended(model, rates, experience, memory.beta),
+    )
+
+
+def _frame_of(model: Model, rates: Rates, experience: Experience, slot: int) -> tuple[Array, ...]:
+    """A slot's level on the stack, its argument, and its rate, which is 0 unless it learns."""
+    level = jnp.argmax(experience.learners == slot)
+    argument = get(experience.stack.node, level) - model.nodes.first[slot]
+    learns = get(experience.learners, level) == slot
+    return level, jnp.where(learns, argument, 0), jnp.where(learns, rates.alpha[slot], 0.0)
+
+
+def _teach_leaf(
+    model: Model, rates: Rates, experience: Experience, slot: int, _: Array, weights: Weights
+) -> Weights:
+    """Eq. 23."""
+    leaf, percept = model.graph.leaves[slot], experience.percept
+    level, argument, rate = _frame_of(model, rates, experience, slot)
+    frame = get(experience.stack, level)
+    before, after = model.packing.unpack(frame.seen), model.packing.unpack(percept.seen)
+    reward = percept.reward if leaf.reward is None else jnp.asarray(leaf.reward(before, after))
+    target = rules.primitive_target(reward, leaf.discount, get(experience.values.value, frame.node))
+    update = model.functions[slot].update
+    return Weights(update(weights.inner, before, argument, frame.choice, target, rate), None)
+
+
+def _teach_composite(
+    model: Model, rates: Rates, experience: Experience, slot: int, k: Array, weights: Weights
+) -> Weights:
+    """Eqs. 21 and 22, at the k-th state to update."""
+    level, argument, rate = _frame_of(model, rates, experience, slot)
+    frame, ended = get(experience.stack, level), get(experience.ended, level)
+    seen, discount = frame.seen, frame.discount
+    if experience.history is not None:  # newest first, and last the state of the choice
+        states = _states_to_update(model, experience, slot)
+        seen = jnp.where(k + 1 < states, experience.history.before(k + 1), seen)
+        discount = jnp.where(k + 1 < states, rates.gamma ** (k + 1.0), discount)
+        rate *= (k < states) & _would_call_the_same(model, experience, slot, level, argument, seen)
+    before, percept = model.packing.unpack(seen), experience.percept
+
+    def update(weights: Tree, pseudo_reward: Array | float, next_value: Array) -> Tree:
+        target = rules.completion_target(discount, ended, pseudo_reward, next_value)
+        return model.functions[slot].update(weights, before, argument, frame.choice, target, rate)
+
+    pseudo_reward = model.graph.composites[slot].reward_for_ending(
+        model.packing.unpack(percept.seen), argument, percept.terminated
+    )
+    q, greedy, value = get(experience.values, frame.node)
+    return Weights(
+        update(weights.inner, pseudo_reward if model.pseudo_rewards else 0.0, get(q, greedy)),
+        None if weights.outer is None else update(weights.outer, 0.0, value),
+    )
+
+
+def _states_to_update(model: Model, experience: Experience, slot: int) -> Array:
+    steps = get(experience.stack.steps, jnp.argmax(experience.learners == slot))
+    return jnp.minimum(steps, 1 + model.history)
+
+
+def _would_call_the_same(
+    model: Model, experience: Experience, slot: int, level: Array, argument: Array, seen: Array
+) -> Array:
+    """A child's outcome says nothing of states at which it would get another argument."""
+    observation, stack = model.packing.unpack(seen), experience.stack
+    children = [
+        model.nodes.first[edge.child] + argument_passed(model, edge, observation, argument)
+        for edge in model.graph.calls[slot]
+    ]
+    return get(jnp.stack(children), get(stack.choice, level)) == get(stack.node, level + 1)
+
+
+def _cool_ended(model: Model, rates: Rates, experience: Experience, beta: Array) -> Array:
+    def cooled() -> Array:
+        slots = jnp.where(experience.ended, take(model.nodes.slot, experience.stack.node), NOBODY)
+        ended = (slots[:, None] == jnp.arange(len(beta))).any(0)
+        return jnp.where(ended, rules.cool(beta, rates.beta_growth, rates.beta_max), beta)
+
+    return lax.cond(experience.ended.any(), cooled, lambda: beta)

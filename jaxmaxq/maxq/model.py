@@ -1,0 +1,103 @@
+"""What is static for a task, and what is data for each individual."""
+
+from functools import cached_property, lru_cache
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmaxq.approximators.abstraction import per_edge
+from jaxmaxq.approximators.linear import RBF
+from jaxmaxq.compute.packing import Packing
+from jaxmaxq.errors import UserError
+from jaxmaxq.maxq.nodes import Nodes
+from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.graph import ROOT
+from jaxmaxq.task.inputs import ValueFunction
+from jaxmaxq.task.task import Task
+
+
+class Rates(NamedTuple):
+    """Learning settings. They are data, so every individual may have its own."""
+
+    alpha: Array  # [S] zero where a subtask is frozen
+    gamma: Array
+    beta_growth: Array
+    beta_max: Array
+    leaf_beta: Array
+    epsilon: Array
+    greedy: Array  # never explore
+    polling: Array  # choose afresh from the root at every step
+
+
+class Weights(NamedTuple):
+    """One subtask's."""
+
+    inner: Tree  # what it chooses by: a composite's C̃, a leaf's Q
+    outer: Tree  # C; None where C̃ serves for both
+
+
+class Memory(NamedTuple):
+    """All that an individual has learned. It is inherited slot by slot."""
+
+    weights: tuple[Weights, ...]  # [S]
+    beta: Array  # [S] each composite's inverse temperature
+
+
+class Model:
+    """A task with a value function for each slot. Each model compiles once.
+
+    Args:
+        pseudo_rewards: False for MAXQ-0, which has one completion function.
+        history: How many of the latest states share a child's update (all-states updating).
+    """
+
+    def __init__(self, task: Task, pseudo_rewards: bool = True, history: int = 0) -> None:
+        self.task, self.graph = task, task.graph
+        self.pseudo_rewards, self.history = pseudo_rewards, history
+        self.nodes = Nodes(task.graph)
+        self.functions = [self._function(slot) for slot in range(len(task.graph.subtasks))]
+        environment = task.environment
+        _, observation = jax.eval_shape(environment.reset, environment.params, jax.random.key(0))
+        self.packing = Packing(observation)
+
+    @staticmethod
+    @lru_cache(maxsize=8)
+    def of(task: Task, pseudo_rewards: bool, history: int) -> "Model":
+        """The same model for the same task, so that its compiled programs are found again."""
+        return Model(task, pseudo_rewards, history)
+
+    @cached_property
+    def shapes(self) -> Memory:
+        return jax.eval_shape(lambda: self.newborn(jax.random.key(0), 1.0))
+
+    @property
+    def bytes_each(self) -> int:
+        """The size of one individual's memory."""
+        return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(self.shapes))
+
+    def has_outer(self, slot: int) -> bool:
+        """Whether the slot keeps C beside C̃. Only a parent reads C, so the root has none."""
+        if slot == ROOT or slot in self.graph.leaves or not self.pseudo_rewards:
+            return False
+        return self.graph.composites[slot].pseudo_reward != 0
+
+    def newborn(self, key: Array, beta_start: Array | float) -> Memory:
+        """A memory that has learned nothing."""
+        slots = range(len(self.functions))
+        blank = [self.functions[slot].init(jax.random.fold_in(key, slot)) for slot in slots]
+        weights = (Weights(blank[k], blank[k] if self.has_outer(k) else None) for k in slots)
+        return Memory(tuple(weights), jnp.full(len(slots), beta_start, jnp.float32))
+
+    def _function(self, slot: int) -> ValueFunction:
+        subtask = self.graph.subtasks[slot]
+        approximator = subtask.approximator or RBF()
+        try:
+            if slot in self.graph.leaves:
+                return approximator.build(subtask.inputs, self.graph.leaves[slot].choices)
+            children = [edge.name for edge in self.graph.calls[slot]]
+            special = self.graph.composites[slot].edge_inputs
+            return per_edge(approximator, children, subtask.inputs, special)
+        except UserError as error:
+            raise UserError(f"Subtask '{subtask.name}': {error}") from None

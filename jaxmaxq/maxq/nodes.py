@@ -1,0 +1,49 @@
+"""Static tables over nodes. A node is a subtask with one of its arguments, such as Navigate(2)."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from jaxmaxq.compute.arrays import padded
+from jaxmaxq.task.graph import Edge, Graph
+
+NOBODY = -1
+"""In place of a node or a slot: what a leaf calls, and what an unused frame holds."""
+
+
+class Nodes:
+    """Nodes in the order of their slots, so the root is node 0 and leaves come last.
+
+    Attributes:
+        first: [S + 1] Each slot's first node.
+        slot: [N]
+        callee: [N, K] The node that each choice calls, if its argument is 0.
+        bound: The (argument, edge) pairs in which an edge passes an argument on.
+        binding: [N, K] One plus the choice's place in `bound`, or 0 if it passes nothing.
+    """
+
+    def __init__(self, graph: Graph) -> None:
+        arguments = [subtask.arguments for subtask in graph.subtasks]
+        self.first = np.cumsum([0, *arguments], dtype=np.int32)
+        self.slot = np.repeat(np.arange(len(arguments), dtype=np.int32), arguments)
+        self.count, self.first_leaf = len(self.slot), int(self.first[len(graph.composites)])
+        self.levels = int(graph.depth.max()) + 1
+        choices = [*map(len, graph.calls), *(leaf.choices for leaf in graph.leaves.values())]
+        self.width = padded(max(choices))
+        self.callee = np.full((self.count, self.width), NOBODY, np.int32)
+        self.binding = np.zeros_like(self.callee)
+        self.bound: list[tuple[int, Edge]] = []
+        for node, slot, argument in self.composites():
+            for k, edge in enumerate(graph.calls[slot]):
+                self.callee[node, k] = self.first[edge.child]
+                if edge.binding is not None:
+                    self.bound.append((argument, edge))
+                    self.binding[node, k] = len(self.bound)
+
+    def of(self, slot: int) -> np.ndarray:
+        return np.arange(self.first[slot], self.first[slot + 1], dtype=np.int32)
+
+    def composites(self) -> Iterator[tuple[int, int, int]]:
+        """(node, slot, argument), parents first."""
+        for node, slot in enumerate(self.slot[: self.first_leaf].tolist()):
+            yield node, slot, node - int(self.first[slot])

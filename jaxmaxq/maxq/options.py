@@ -1,0 +1,91 @@
+"""Which nodes can run at an observation, and which node each choice would call."""
+
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxmaxq.compute import bitsets
+from jaxmaxq.compute.arrays import get, take
+from jaxmaxq.compute.control import once
+from jaxmaxq.maxq.model import Model
+from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.graph import Edge
+from jaxmaxq.task.inputs import read
+
+
+class Wiring(NamedTuple):
+    """One hierarchy."""
+
+    edges: Array  # [E] its mask
+    children: Array  # for each composite, the set of its children that take no argument
+
+
+class Options(NamedTuple):
+    runnable: Array  # a set of nodes
+    children: Array  # for each composite node, the set of its children that can run
+    passed: Array  # 0, then the argument that each pair in `Nodes.bound` would pass
+
+
+def wire(model: Model, edges: Array) -> Wiring:
+    children = [bitsets.empty(model.nodes.count)] * len(model.graph.composites)
+    for edge in model.graph.edges:
+        if edge.binding is None:
+            child = model.nodes.first[edge.child]
+            children[edge.parent] = bitsets.add(children[edge.parent], child, edges[edge.index])
+    return Wiring(edges, jnp.stack(children))
+
+
+def argument_passed(model: Model, edge: Edge, observation: Tree, own_argument: Array) -> Array:
+    if edge.binding is None:
+        return jnp.int32(0)
+    value = read(edge.binding, observation, own_argument).astype(jnp.int32)
+    return jnp.clip(value, 0, model.graph.subtasks[edge.child].arguments - 1)
+
+
+def survey(model: Model, wiring: Wiring, observation: Tree) -> Options:
+    """Children first: a composite can run if it is not terminal and one of its children can."""
+    graph, nodes = model.graph, model.nodes
+    passed = [jnp.int32(0)]
+    for argument, edge in nodes.bound:
+        passed.append(argument_passed(model, edge, observation, jnp.int32(argument)))
+
+    def active_nodes() -> Array:
+        active = bitsets.empty(nodes.count)
+        for slot, subtask in enumerate(graph.subtasks):
+            each = jax.vmap(subtask.is_active, (None, 0))(
+                observation, jnp.arange(subtask.arguments)
+            )
+            for node, flag in zip(nodes.of(slot), each, strict=True):
+                active = bitsets.add(active, node, flag)
+        return active
+
+    runnable, children = once(active_nodes), []
+    for node, slot, _ in reversed(list(nodes.composites())):
+        called = wiring.children[slot]
+        for k, edge in enumerate(graph.calls[slot]):
+            if edge.binding is not None:
+                child = nodes.callee[node, k] + passed[nodes.binding[node, k]]
+                called = bitsets.add(called, child, wiring.edges[edge.index])
+        children.append(called & runnable)
+        stuck = bitsets.add(bitsets.empty(nodes.count), node, ~children[-1].any())
+        runnable = once(jnp.bitwise_and, runnable, ~stuck)
+    return Options(runnable, jnp.stack(children[::-1]), jnp.stack(passed))
+
+
+def callees(model: Model, options: Options, node: ArrayLike) -> Array:
+    """[K] The node that each of a node's choices would call."""
+    first = get(model.nodes.callee, node)
+    if not model.nodes.bound:
+        return first
+    return first + take(options.passed, get(model.nodes.binding, node))
+
+
+def with_descendants(model: Model, options: Options, asked: Array) -> Array:
+    """The set `asked`, and every node that its members can call, directly or not."""
+    for node, _, _ in model.nodes.composites():
+        called = jnp.where(bitsets.contains(asked, node), options.children[node], jnp.uint32(0))
+        asked = once(jnp.bitwise_or, asked, called)
+    return asked

@@ -1,0 +1,89 @@
+"""The call stack: which frames a step has ended, and the calls that replace them."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmaxq.compute import bitsets
+from jaxmaxq.compute.arrays import get, put
+from jaxmaxq.compute.control import loop
+from jaxmaxq.maxq import rules
+from jaxmaxq.maxq.model import Model, Rates
+from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.maxq.options import Options, callees
+from jaxmaxq.maxq.values import Values
+from jaxmaxq.task.graph import ROOT
+
+
+class Stack(NamedTuple):
+    """[D] frames, from the root down to the leaf that acted."""
+
+    node: Array  # NOBODY below the leaf, and everywhere between trials
+    choice: Array  # the child or action that is running
+    steps: Array  # N: steps since the choice
+    discount: Array  # γᴺ
+    seen: Array  # the packed observation at the choice
+
+
+class Endings(NamedTuple):
+    """What the last step did to the stack."""
+
+    ended: Array  # [D] a composite that is at a terminal state or has no child to run
+    child_ended: Array  # [D] a composite whose own child ended, or the leaf
+    resume: Array  # the highest level that must choose again
+
+
+def empty_stack(model: Model, seen: Array) -> Stack:
+    zeros = jnp.zeros(model.nodes.levels, jnp.int32)
+    return Stack(
+        zeros + NOBODY, zeros, zeros, jnp.ones(len(zeros)), jnp.tile(seen, (len(zeros), 1))
+    )
+
+
+def find_endings(model: Model, stack: Stack, options: Options, terminated: Array) -> Endings:
+    """Check every frame, so that an ancestor ends even while its child could go on."""
+    leaf = stack.node >= model.nodes.first_leaf
+    stuck = ~bitsets.contains(options.runnable, stack.node)
+    ended = (stack.node != NOBODY) & ~leaf & (terminated | stuck)
+    child_ended = leaf | jnp.append((ended | leaf)[1:], False)
+    return Endings(ended, child_ended, jnp.argmax(child_ended))
+
+
+def chooser(stack: Stack, level: Array) -> Array:
+    """The node at a level, or the root if the stack is empty."""
+    return jnp.maximum(get(stack.node, level), ROOT)
+
+
+def descend(
+    model: Model,
+    rates: Rates,
+    betas: Array,
+    stack: Stack,
+    level: Array,
+    seen: Array,
+    options: Options,
+    values: Values,
+    draws: Array,
+) -> tuple[Stack, Array]:
+    """Keep the frames above `level`, and choose from there down. Also returns the leaf's level."""
+    nodes = model.nodes
+
+    def call(state: tuple[Array, Array, Stack]) -> tuple[Array, Array, Stack]:
+        level, node, stack = state
+        own_beta = get(betas, get(nodes.slot, node))
+        beta = jnp.where(node >= nodes.first_leaf, rates.leaf_beta, own_beta)
+        q, greedy, _ = get(values, node)
+        choice = rules.choose(q, greedy, beta, rates.epsilon, get(draws, level))
+        choice = jnp.where(rates.greedy, greedy, choice)
+        stack = put(stack, level, Stack(node, choice, jnp.int32(1), rates.gamma, seen))
+        return level + 1, get(callees(model, options, node), choice), stack
+
+    kept = stack._replace(
+        node=jnp.where(jnp.arange(nodes.levels) < level, stack.node, NOBODY),
+        steps=stack.steps + 1,
+        discount=stack.discount * rates.gamma,
+    )
+    start = level, chooser(stack, level), kept
+    depth, _, stack = loop(lambda state: state[1] != NOBODY, nodes.levels, call, start)
+    return stack, depth - 1

@@ -1,0 +1,1 @@
+"""Whole runs: settings, the generation loop, placement on devices, checkpoints and records."""

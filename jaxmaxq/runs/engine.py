@@ -1,0 +1,143 @@
+"""The compiled lifetime, and how jobs are dealt to it over cores and devices."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+import psutil
+from jax.sharding import Mesh, NamedSharding, PartitionSpec
+
+from jaxmaxq.compute.xla import Program, compile_fastest
+from jaxmaxq.maxq import block
+from jaxmaxq.maxq.lifetime import Job, Tally
+from jaxmaxq.maxq.model import Memory, Model
+from jaxmaxq.runs.jobs import example_job
+from jaxmaxq.runs.settings import ComputeSettings
+from jaxmaxq.runs.store import DeviceStore, HostStore, Store
+from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.graph import Indices, Mask
+
+MAX_LANES = 16_384
+CPU_BLOCK_BYTES = 2**20  # a CPU block's weights should stay in the core's cache
+COPIES = 6  # of an individual's weights that an accelerator may hold at once
+
+
+class Scores(NamedTuple):
+    """[jobs]"""
+
+    tally: Tally
+    finite: Mask
+
+
+class Engine:
+    """Runs any number of lifetimes through one compiled program.
+
+    Args:
+        jobs: The most that one call is likely to bring. It sizes an accelerator's blocks.
+    """
+
+    def __init__(self, model: Model, settings: ComputeSettings, jobs: int) -> None:
+        devices = tuple(jax.local_devices())
+        self._sharding = NamedSharding(Mesh(devices, ("runs",)), PartitionSpec("runs"))
+        self._on_cpu = devices[0].platform == "cpu"
+        self._threads = (settings.threads or usable_cores()) if self._on_cpu else 1
+        share = -(-jobs // len(devices))
+        fitting = max(1, device_memory(devices[0]) // (COPIES * model.bytes_each))
+        self._resident = share <= fitting and not (self._on_cpu and len(devices) == 1)
+        if self._on_cpu and len(devices) == 1:
+            self.lanes = settings.lanes or 1
+            self._capacity = self.lanes * int(np.clip(CPU_BLOCK_BYTES // model.bytes_each, 4, 32))
+        else:
+            self._threads, self._capacity = 1, min(2 ** math.ceil(math.log2(share)), fitting)
+            self.lanes = settings.lanes or (1 if self._on_cpu else min(self._capacity, MAX_LANES))
+        start = time.perf_counter()
+        self.program = _compile(model, self.lanes, self._capacity, self._sharding)
+        self.compile_seconds = time.perf_counter() - start
+
+    def store(self, memory: Memory, rows_per_run: int) -> Store:
+        """A home for rows of weights, which it may change in place."""
+        if self._resident:
+            return DeviceStore.spread(memory, rows_per_run, self._sharding)
+        return HostStore(memory)
+
+    def live(self, store: Store, rows: Indices, jobs: Job, keep: bool = True) -> Scores:
+        """Each job starts from its row, and with `keep` leaves there what it has learned.
+
+        Jobs start in the order given, so the longest should come first.
+        """
+
+        def run(chosen: Indices) -> tuple[Indices, Scores]:
+            used = chosen >= 0
+            own_rows = np.where(used, rows[chosen], -1)
+            own_jobs = jax.tree.map(lambda x: x[chosen], jobs)
+            outcome = self.program.run(own_jobs, store.read(own_rows), used.sum(1, dtype=np.int32))
+            if keep:
+                store.write(own_rows, outcome.memory)
+            scores = Scores(outcome.tally, outcome.finite)
+            return chosen[used], jax.tree.map(lambda x: np.asarray(x)[used], scores)
+
+        pool = ThreadPoolExecutor(self._threads)
+        try:
+            chosen, scores = zip(*pool.map(run, self._blocks(store, rows)), strict=True)
+        finally:
+            pool.shutdown(cancel_futures=True)
+        order = np.argsort(np.concatenate(chosen))
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[order], *scores)
+
+    def _blocks(self, store: Store, rows: Indices) -> Iterator[Indices]:
+        """[shards, capacity] indices of jobs, padded with -1."""
+        shards, home = self._sharding.num_devices, store.shard_of(rows)
+        home = np.arange(len(rows)) % shards if home is None else home
+        queues = [np.flatnonzero(home == shard) for shard in range(shards)]
+        while waiting := max(map(len, queues)):
+            # Blocks shrink toward the end, so that all threads finish together.
+            fair = waiting if self._threads == 1 else waiting // (3 * self._threads)
+            size = min(max(fair, self.lanes), self._capacity)
+            chosen = np.full((shards, self._capacity), -1)
+            for shard, queue in enumerate(queues):
+                chosen[shard, : len(queue[:size])], queues[shard] = queue[:size], queue[size:]
+            yield chosen
+
+
+def usable_cores() -> int:
+    process = psutil.Process()
+    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
+
+
+def device_memory(device: jax.Device) -> int:
+    return (device.memory_stats() or {}).get("bytes_limit", psutil.virtual_memory().total)
+
+
+@lru_cache(maxsize=8)
+def _compile(model: Model, lanes: int, capacity: int, sharding: NamedSharding) -> Program:
+    shards = sharding.num_devices
+
+    def per_shard(live: Callable[..., Tree]) -> Callable[..., Tree]:
+        def on_one(*arguments: Tree) -> Tree:
+            outcome = live(*jax.tree.map(lambda x: x[0], arguments))
+            return jax.tree.map(lambda x: x[None], outcome)
+
+        if shards == 1:
+            return on_one
+        spec = sharding.spec
+        return jax.shard_map(
+            on_one, mesh=sharding.mesh, in_specs=spec, out_specs=spec, check_vma=False
+        )
+
+    def shaped(tree: Tree, *leading: int) -> Tree:
+        place = sharding if shards > 1 else None
+        return jax.tree.map(
+            lambda x: jax.ShapeDtypeStruct((*leading, *x.shape), x.dtype, sharding=place), tree
+        )
+
+    blocks = shaped((example_job(model), model.shapes), shards, capacity)
+    arguments = *blocks, shaped(np.int32(0), shards)
+    platform = sharding.mesh.devices.flat[0].platform
+    return compile_fastest(
+        partial(block.live, model, lanes), arguments, platform, lanes == 1, per_shard
+    )

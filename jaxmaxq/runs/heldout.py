@@ -1,0 +1,47 @@
+"""Scores on random streams that selection never saw. A winner's own fitness is a lucky draw."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.maxq.model import Memory
+from jaxmaxq.runs.engine import Engine
+from jaxmaxq.runs.jobs import (
+    Purpose,
+    draw_keys,
+    for_evaluation,
+    generator,
+    make_jobs,
+    pick,
+    run_rates,
+)
+from jaxmaxq.runs.records import Status, assess
+from jaxmaxq.runs.setup import Run, Setup
+from jaxmaxq.task.graph import Mask
+
+
+class HeldOut(NamedTuple):
+    """[R, repeats]"""
+
+    steps: Floats  # the step limit, where it failed
+    returns: Floats  # where it failed, minus the step limit or the run's worst, whichever is lower
+    failed: Mask  # the root had no child to run, or its values diverged
+
+
+def held_out(
+    setup: Setup, runs: Sequence[Run], engine: Engine, masks: Mask, memory: Memory
+) -> HeldOut:
+    """More lifetimes of one individual for each run, all from the same `memory` [R]."""
+    settings, environment = setup.config.evaluation, setup.task.environment
+    run = np.repeat(np.arange(len(runs)), settings.repeats)
+    trials, counted = np.array([(r.evolution.trials, r.evolution.counted) for r in runs])[run].T
+    keys = [draw_keys(generator(r.seed, Purpose.HELD_OUT), settings.repeats) for r in runs]
+    rates = pick(for_evaluation(run_rates(setup, runs), settings), run)
+    jobs = make_jobs(masks[run], rates, environment.params, trials, counted, np.concatenate(keys))
+    scores = engine.live(engine.store(memory, 1), run, jobs, keep=False)
+    status, steps, returns = (x.reshape(len(runs), -1) for x in assess(scores, counted))
+    failed, limit = status != Status.OK, environment.step_limit
+    worst = np.nanmin(returns, axis=1, keepdims=True, initial=-limit)
+    return HeldOut(np.where(failed, limit, steps), np.where(failed, worst, returns), failed)

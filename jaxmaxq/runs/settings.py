@@ -1,0 +1,154 @@
+"""Every setting, with its default and its range. A task may have defaults of its own."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
+
+from jaxmaxq.errors import UserError
+from jaxmaxq.schema import Schema
+
+MAX_RUNS = 100_000
+
+Share = Annotated[float, Field(ge=0, le=1)]
+Positive = Annotated[float, Field(gt=0, le=1e30)]
+Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
+OneOrMore = BeforeValidator(lambda v: [v] if isinstance(v, str | dict) else () if v is None else v)
+
+
+def _rising(pair: tuple[float, float]) -> tuple[float, float]:
+    if not 0.01 <= pair[0] <= pair[1]:
+        raise ValueError(f"expected [low, high] with 0.01 <= low <= high, not {list(pair)}.")
+    return pair
+
+
+class TaskSettings(Schema):
+    """Further keys are the arguments of the function that makes the task."""
+
+    model_config = ConfigDict(extra="allow")
+
+    name: str = "cyber_rodent"
+    """A built-in task, `module:function` or `file.py:function`."""
+
+
+class EvolutionSettings(Schema):
+    population: int = Field(16, ge=1, le=10_000)
+    """Hierarchies in each generation."""
+    generations: int = Field(40, ge=0, le=1_000_000)
+    """The most generations of a run. With 0, the first hierarchy is scored from scratch."""
+    max_env_steps: int | None = Field(None, ge=1, le=2**62)
+    """A run's budget: no generation starts after it is spent."""
+    stop_when_converged: bool = True
+    """Stop once the best half of the population is identical in structure."""
+    elites: int | None = Field(None, ge=0)
+    """How many of the best go on unchanged; by default a quarter of the population."""
+    tournament: int = Field(2, ge=1, le=100)
+    """Contestants for each parent's place."""
+    trials: int = Field(16, ge=1, le=10_000_000)
+    """Learning trials of each individual in each generation."""
+    counted_trials: int | None = Field(None, ge=1)
+    """How many of the last trials make the fitness; by default half."""
+    initial: Annotated[tuple[Any, ...], OneOrMore] = ()
+    """Hierarchies to put in the first population: names, files or mappings."""
+    density: Annotated[tuple[Share, Share], AfterValidator(_rising)] = (0.25, 0.8)
+    """The range of the share of edges that a random first hierarchy keeps."""
+
+    @property
+    def elite_count(self) -> int:
+        return max(1, self.population // 4) if self.elites is None else self.elites
+
+    @property
+    def counted(self) -> int:
+        return self.counted_trials or -(-self.trials // 2)
+
+    def check(self) -> None:
+        """Limits that one setting puts on another."""
+        for name, value, limit_name, limit in [
+            ("elites", self.elite_count, "population", self.population),
+            ("initial", len(self.initial), "population", self.population),
+            ("counted_trials", self.counted, "trials", self.trials),
+        ]:
+            if value > limit:
+                raise UserError(
+                    f"evolution.{name} ({value}) is over evolution.{limit_name} ({limit})."
+                )
+
+
+class LearningSettings(Schema):
+    algorithm: Annotated[Literal["maxq-q", "maxq-0"], Lower] = "maxq-q"
+    """MAXQ-0 ignores pseudo-rewards, and so needs only one completion function."""
+    alpha: Share = 0.1
+    """The composites' learning rate."""
+    leaf_alpha: Share = 0.2
+    """The leaves' learning rate."""
+    gamma: Share = 0.95
+    """The discount of the completion functions."""
+    beta_start: Positive = 1.0
+    """A composite's first inverse temperature."""
+    beta_growth: float = Field(1.03, ge=1, le=1e6)
+    """The factor on a composite's β each time that it ends."""
+    beta_max: Positive = 1e4
+    """The cap on β."""
+    leaf_beta: Positive = 50.0
+    """The skills' inverse temperature."""
+    epsilon: Share = 0.02
+    """Selection turns ε-greedy once the best choice's probability would pass 1 − ε."""
+    all_states: int = Field(0, ge=0, le=10_000)
+    """How many of the latest states that a child passed through share its update."""
+
+
+class ReuseSettings(Schema):
+    skills: str | None = None
+    """A run's folder. Its pretrained skills are used, frozen, in place of pretraining."""
+    weights: str | None = None
+    """A run's folder. The first population starts from its champion's weights."""
+    frozen: Annotated[tuple[str, ...], OneOrMore] = ()
+    """Subtasks that neither learn nor are reset."""
+
+
+class EvaluationSettings(Schema):
+    repeats: int = Field(16, ge=1, le=100_000)
+    """Held-out lifetimes of each champion."""
+    greedy: bool = False
+    """Score it without exploration or learning."""
+    polling: bool = False
+    """Choose afresh from the root at every step, without learning."""
+
+
+class CheckpointSettings(Schema):
+    every_seconds: float = Field(60.0, ge=0)
+    """The time between checkpoints. One is also saved at the end and on an interrupt."""
+    keep: int = Field(3, ge=2)
+    """How many of the newest are kept."""
+
+
+class ComputeSettings(Schema):
+    lanes: int | None = Field(None, ge=1, le=2**20)
+    """Individuals that `vmap` advances together: 1 on a CPU, up to 16,384 on an accelerator."""
+    threads: int | None = Field(None, ge=1, le=4096)
+    """Blocks that run at once on a CPU; by default one for each core."""
+
+
+class Config(Schema):
+    task: TaskSettings = TaskSettings()
+    method: Annotated[Literal["paper"], Lower] = "paper"
+    """The search."""
+    seed: int = Field(0, ge=0, lt=2**62)
+    """Run k has the seed `seed + k`."""
+    runs: int = Field(1, ge=1, le=MAX_RUNS)
+    """Independent evolutions, for each point of the sweep."""
+    hierarchy: Any = None
+    """Train this one hierarchy, without evolution: a name, a file or a mapping."""
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    """Values to try for learning and evolution settings, in every combination."""
+    evolution: EvolutionSettings = EvolutionSettings()
+    learning: LearningSettings = LearningSettings()
+    reuse: ReuseSettings = ReuseSettings()
+    evaluation: EvaluationSettings = EvaluationSettings()
+    checkpoint: CheckpointSettings = CheckpointSettings()
+    compute: ComputeSettings = ComputeSettings()
+
+    def to_dict(self) -> dict[str, Any]:
+        return self.model_dump(mode="json")
+
+    def changed(self, **sections: object) -> Self:
+        return self.model_copy(update=sections)

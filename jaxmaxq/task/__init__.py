@@ -1,0 +1,1 @@
+"""What a user describes: an environment, its subtasks, and which may call which."""

@@ -1,0 +1,43 @@
+"""An environment is a pair of pure functions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, NamedTuple, TypeAlias
+
+from jax.typing import ArrayLike
+
+Tree: TypeAlias = Any
+"""Arrays in any nesting of tuples, dicts and registered classes; its layout is the task's own."""
+
+
+class TimeStep(NamedTuple):
+    """What `step` returns. A plain tuple in this order will do."""
+
+    state: Tree
+    observation: Tree
+    reward: ArrayLike
+    terminated: ArrayLike
+    truncated: ArrayLike = False
+
+
+@dataclass(frozen=True)
+class Environment:
+    """One copy of a world, written without a batch axis.
+
+    Attributes:
+        reset: `(params, key) -> (state, observation)`.
+        step: `(params, key, state, action) -> TimeStep`.
+        step_limit: A trial is truncated after this many steps.
+        params: Arrays that describe the world. They are data: changing them does not recompile.
+        restart: `(params, key, state) -> (state, observation)`. If given, it replaces `reset`
+            after a trial that terminated, so that the next can go on from where that one ended.
+        uniforms: Above 0, `step` receives this many uniform numbers from [0, 1) in place of its
+            key. They are drawn for many steps at once, which is several times faster.
+    """
+
+    reset: Callable[..., tuple[Tree, Tree]]
+    step: Callable[..., tuple[Tree, ...]]
+    step_limit: int
+    params: Tree = None
+    restart: Callable[..., tuple[Tree, Tree]] | None = None
+    uniforms: int = 0

@@ -1,0 +1,165 @@
+"""The static graph of everything that may call anything. A hierarchy is a mask over its edges."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxmaxq.errors import UserError, suggest
+from jaxmaxq.task.hierarchy import Hierarchy
+from jaxmaxq.task.inputs import Reader
+from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
+
+Mask: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.integer]
+
+ROOT = 0
+MAX_SUBTASKS = 256
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A candidate call from one slot to another."""
+
+    index: int
+    parent: int
+    child: int
+    name: str  # the child as a hierarchy writes it: `wander`, `navigate(source)`
+    binding: Reader | None
+
+
+class Graph:
+    """Subtasks in slots: the root first, parents before children, leaves last.
+
+    Attributes:
+        calls: For each composite, its candidate edges.
+        parent, child: [edges] The slots that each edge joins.
+        depth: [slots] The longest path from the root.
+        height: [slots] The longest path to a leaf.
+    """
+
+    def __init__(self, subtasks: Sequence[Subtask]) -> None:
+        if len(subtasks) > MAX_SUBTASKS:
+            raise UserError(f"A task may have {MAX_SUBTASKS} subtasks, not {len(subtasks)}.")
+        self.subtasks = _in_order(subtasks)
+        self.names = [subtask.name for subtask in self.subtasks]
+        self.composites = [s for s in self.subtasks if isinstance(s, Composite)]
+        self.leaves = {k: s for k, s in enumerate(self.subtasks) if isinstance(s, Leaf)}
+        self.edges: list[Edge] = []
+        for parent, composite in enumerate(self.composites):
+            for child, subtask in enumerate(self.subtasks):
+                if composite.name in subtask.parents:
+                    for name, binding in _ways_to_call(subtask).items():
+                        self.edges.append(Edge(len(self.edges), parent, child, name, binding))
+        self.calls = [[e for e in self.edges if e.parent == k] for k in range(len(self.composites))]
+        for composite, calls in zip(self.composites, self.calls, strict=True):
+            if not calls:
+                raise UserError(f"No subtask lists '{composite.name}' among its parents.")
+        self.parent = np.array([edge.parent for edge in self.edges])
+        self.child = np.array([edge.child for edge in self.edges])
+        self.depth, self.height = np.zeros((2, len(self.subtasks)), int)
+        for down, up in zip(self.edges, reversed(self.edges), strict=True):
+            self.depth[down.child] = max(self.depth[down.child], self.depth[down.parent] + 1)
+            self.height[up.parent] = max(self.height[up.parent], self.height[up.child] + 1)
+
+    def slot(self, name: str) -> int:
+        if name not in self.names:
+            raise UserError(f"There is no subtask '{name}'. {suggest(name, self.names)}")
+        return self.names.index(name)
+
+    def below(self, masks: Mask, start: Mask) -> Mask:
+        """[..., slots]: the `start` slots, and all that they reach through the masks' edges."""
+        found = np.broadcast_to(start, (*masks.shape[:-1], len(self.subtasks))).copy()
+        for edge in self.edges:
+            found[..., edge.child] |= found[..., edge.parent] & masks[..., edge.index]
+        return found
+
+    def above(self, masks: Mask, start: Mask) -> Mask:
+        """[..., slots]: the `start` slots, and all that reach them through the masks' edges."""
+        found = start.copy()
+        for edge in reversed(self.edges):
+            found[..., edge.parent] |= found[..., edge.child] & masks[..., edge.index]
+        return found
+
+    def members(self, masks: Mask) -> Mask:
+        """[..., slots]: the subtasks that each hierarchy holds."""
+        return self.below(masks, np.arange(len(self.subtasks)) == ROOT)
+
+    def prune(self, masks: Mask) -> Mask:
+        """The masks without the edges that the root cannot reach."""
+        return masks & self.members(masks)[..., self.parent]
+
+    def childless(self, masks: Mask) -> Mask:
+        """[..., composites]: members that have nothing to call."""
+        calling = np.logical_or.reduceat(masks, [calls[0].index for calls in self.calls], axis=-1)
+        return self.members(masks)[..., : len(self.composites)] & ~calling
+
+    def mask(self, hierarchy: Mapping[str, Sequence[str]]) -> Mask:
+        """[edges] for a legal hierarchy; an error that says why for any other."""
+        mask = np.zeros(len(self.edges), bool)
+        for parent, children in Hierarchy(hierarchy).items():
+            if self.slot(parent) in self.leaves:
+                raise UserError(f"'{parent}' is a leaf, so it cannot have children.")
+            allowed = {edge.name: edge.index for edge in self.calls[self.slot(parent)]}
+            for child in children:
+                if child not in allowed:
+                    raise UserError(f"'{parent}' cannot call '{child}'. {suggest(child, allowed)}")
+                mask[allowed[child]] = True
+        for slot in np.flatnonzero(self.childless(mask)):
+            raise UserError(f"The hierarchy gives '{self.names[slot]}' no children.")
+        for slot in self.parent[mask & ~self.prune(mask)]:
+            raise UserError(f"Nothing in the hierarchy leads to '{self.names[slot]}'.")
+        return mask
+
+    def flat(self) -> Hierarchy:
+        """The root alone, with every leaf that it may call: flat Q-learning."""
+        return self.hierarchy((self.parent == ROOT) & (self.child >= len(self.composites)))
+
+    def hierarchy(self, mask: Mask) -> Hierarchy:
+        children = ([edge.name for edge in calls if mask[edge.index]] for calls in self.calls)
+        return Hierarchy({self.names[k]: names for k, names in enumerate(children) if names})
+
+
+def _ways_to_call(subtask: Subtask) -> Mapping[str, Reader | None]:
+    if (subtask.arguments > 1) != bool(subtask.bindings):
+        raise UserError(
+            f"'{subtask.name}' needs both `arguments` above 1 and `bindings`, or neither."
+        )
+    bound = {f"{subtask.name}({name})": reader for name, reader in subtask.bindings.items()}
+    return bound or {subtask.name: None}
+
+
+def _in_order(subtasks: Sequence[Subtask]) -> list[Subtask]:
+    """A topological order that otherwise keeps the order of declaration."""
+    names = [subtask.name for subtask in subtasks]
+    composites = {s.name: s for s in subtasks if isinstance(s, Composite)}
+    for subtask in subtasks:
+        name, parents = subtask.name, subtask.parents
+        if names.count(name) > 1:
+            raise UserError(f"Two subtasks are named '{name}'.")
+        if "(" in name:
+            raise UserError(f"The name '{name}' holds a bracket, which marks an argument.")
+        if isinstance(parents, str):
+            raise UserError(f"The parents of '{name}' must be a list, such as ['{parents}'].")
+        for parent in parents:
+            if parent not in composites:
+                hint = suggest(parent, composites)
+                raise UserError(f"'{name}' lists the parent '{parent}', not a composite. {hint}")
+    ordered: dict[str, Subtask] = {}
+    while waiting := [s for s in composites.values() if s.name not in ordered]:
+        ready = [s for s in waiting if set(s.parents) <= set(ordered)]
+        if not ready:
+            cycle = ", ".join(s.name for s in waiting)
+            raise UserError(f"The allowed parents form a cycle among: {cycle}.")
+        ordered[ready[0].name] = ready[0]
+    if not composites:
+        raise UserError("A task needs a root: one `Composite` without parents.")
+    root, *others = [*ordered.values(), *(s for s in subtasks if s.name not in composites)]
+    for subtask in others:
+        if not subtask.parents:
+            raise UserError(
+                f"'{subtask.name}' has no parents, so it is unreachable from '{root.name}'."
+            )
+    return [root, *others]

@@ -1,0 +1,87 @@
+"""What a subtask sees of an observation, and the interface of whatever learns from it."""
+
+import inspect
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Protocol, TypeAlias
+
+import jax.numpy as jnp
+from jax import Array
+from jax.typing import ArrayLike
+
+from jaxmaxq.task.environment import Tree
+
+Reader: TypeAlias = Callable[..., ArrayLike]
+"""A function of `(observation)`, or of `(observation, argument)` in a parameterized subtask."""
+
+
+def read(reader: Reader, observation: Tree, argument: ArrayLike) -> Array:
+    """Call a reader, with the subtask's argument if it takes one."""
+    parameters = inspect.signature(reader).parameters.values()
+    required = [p for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
+    return jnp.asarray(reader(observation, argument) if len(required) > 1 else reader(observation))
+
+
+@dataclass(frozen=True)
+class Discrete:
+    """A whole number from 0 to `levels - 1`, or a truth value if `levels` is 2."""
+
+    name: str
+    reader: Reader
+    levels: int
+
+    def level(self, observation: Tree, argument: ArrayLike) -> Array:
+        return read(self.reader, observation, argument).astype(jnp.int32)
+
+
+@dataclass(frozen=True)
+class Continuous:
+    """`size` real numbers, mostly between `low` and `high`.
+
+    Where `known` is false, as for the angle to something out of sight, they are ignored.
+    """
+
+    name: str
+    reader: Reader
+    low: float = -1.0
+    high: float = 1.0
+    size: int = 1
+    known: Reader | None = None
+
+    def share(self, observation: Tree, argument: ArrayLike, unknown: float) -> Array:
+        """[size]: 0 at `low` and 1 at `high`."""
+        value = read(self.reader, observation, argument).astype(jnp.float32).reshape(self.size)
+        share = (value - self.low) / (self.high - self.low)
+        if self.known is None:
+            return share
+        return jnp.where(read(self.known, observation, argument), share, unknown)
+
+
+Input: TypeAlias = Discrete | Continuous
+
+
+class ValueFunction(Protocol):
+    """Learned values of one subtask: an output for each of its children or actions."""
+
+    def init(self, key: Array) -> Tree:
+        """Weights that have learned nothing."""
+
+    def value(self, weights: Tree, observation: Tree, argument: Array) -> Callable[[Array], Array]:
+        """A function from an output's index to its value, so that unused outputs cost nothing."""
+
+    def update(
+        self,
+        weights: Tree,
+        observation: Tree,
+        argument: Array,
+        output: Array,
+        target: Array,
+        rate: Array,
+    ) -> Tree:
+        """Move one output toward `target`. A rate of zero must change nothing."""
+
+
+class Approximator(Protocol):
+    """A kind of value function, such as `RBF`, `Table` or `Network`."""
+
+    def build(self, inputs: Sequence[Input], outputs: int) -> ValueFunction: ...

@@ -1,0 +1,52 @@
+"""A task: everything that the trainer needs to know about one problem."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import KW_ONLY, dataclass, field
+from functools import cached_property
+from typing import Literal
+
+from jaxmaxq.task.environment import Environment, Tree
+from jaxmaxq.task.graph import Graph
+from jaxmaxq.task.subtasks import Subtask
+
+
+@dataclass(frozen=True)
+class Lesson:
+    """One stage of pretraining: skills learn under `hierarchy`, and composites do not.
+
+    Attributes:
+        beta: The skills' inverse temperature.
+        params: The environment's parameters, shaped like its own; its own by default.
+    """
+
+    hierarchy: Mapping[str, Sequence[str]]
+    trials: int
+    beta: float
+    params: Tree = None
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """An environment, and the subtasks from which hierarchies for it are built.
+
+    Attributes:
+        fitness: Whether a hierarchy is judged by a high mean return or by few steps per trial.
+        hierarchies: Hierarchies that settings can refer to by name.
+        pretraining: If given, each run learns its skills from these lessons and freezes them.
+        greedy: Whether a loaded policy stops exploring. Turn it off if observations hide part
+            of the state, as an agent that never explores can then get stuck for good.
+        defaults: Settings that suit the task, such as `{"learning": {"gamma": 1.0}}`.
+    """
+
+    environment: Environment
+    subtasks: Sequence[Subtask]
+    _: KW_ONLY
+    fitness: Literal["return", "steps"] = "return"
+    hierarchies: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+    pretraining: Sequence[Lesson] = ()
+    greedy: bool = True
+    defaults: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
+
+    @cached_property
+    def graph(self) -> Graph:
+        return Graph(self.subtasks)

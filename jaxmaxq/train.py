@@ -1,0 +1,61 @@
+"""`python -m jaxmaxq.train`"""
+
+import time
+from itertools import count
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxmaxq.commands import application, reporting_errors
+from jaxmaxq.errors import UserError
+
+
+def train(
+    settings: Annotated[
+        list[str] | None, typer.Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...", show_default=False)
+    ] = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run's folder; by default a new one in runs/."),
+    ] = None,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in DIR.")] = False,
+) -> None:
+    """Evolve task hierarchies, and print the champion.
+
+    Settings come from a YAML file and from KEY=VALUE pairs, which win. For example:
+
+    \b
+      task.arena=e3 runs=4 evolution.generations=20
+      task.name=taxi task.rainy=true
+      task.name=my_task.py:make_task
+      hierarchy=reference
+    """
+    with reporting_errors():
+        from jaxmaxq.runs import layers
+
+        given = layers.from_words(settings or [])
+        layers.to_config(given)  # most mistakes show before JAX is imported
+
+        from jaxmaxq.compute.xla import cache_compilations
+        from jaxmaxq.runs import cluster, training
+        from jaxmaxq.runs.stopping import NONE_FUNCTIONS
+
+        cache_compilations()
+        cluster.join()
+        result = training.train(given, None, out if out or resume else _new_folder(), resume)
+        if cluster.is_leader():
+            typer.echo(f"{result}\nSaved in {result.folder}")
+        if all(run.stopped == NONE_FUNCTIONS for run in result.runs):
+            cause = "values diverged" if result.best.diverged else "the root had no child to run"
+            raise UserError(f"No hierarchy can function: {cause}. See generations.csv.")
+
+
+def _new_folder() -> Path:
+    stamp = time.strftime("%Y-%m-%d-%H%M%S")
+    names = (Path("runs", stamp + f"-{k}" * (k > 1)) for k in count(1))
+    return next(path for path in names if not path.exists())
+
+
+if __name__ == "__main__":
+    application(train)()
