@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from functools import reduce
 
 import jax.numpy as jnp
 import numpy as np
@@ -40,4 +41,4 @@ class Grid:
             position = jnp.clip(share * (count - 1), -MARGIN, count - 1 + MARGIN)
             nearest.append((position - jnp.clip(jnp.floor(position + 0.5), 0, count - 1)) ** 2)
             each.append((position - points) ** 2)
-        return exp(2 * (sum(nearest) - sum(each)))
+        return exp(2 * (reduce(jnp.add, nearest) - reduce(jnp.add, each)))

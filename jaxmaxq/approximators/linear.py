@@ -73,8 +73,9 @@ class Linear:
         self._entries = outputs * math.prod(x.levels for x in self._discrete)
         if (size := self._entries * math.prod(counts)) > MAX_WEIGHTS:
             raise UserError(
-                f"The grid over {', '.join(x.name for x in inputs)} needs 10^{math.log10(size):.1f} "
-                f"weights, and the limit is {MAX_WEIGHTS:,}. Use fewer inputs or centers, or Network."
+                f"The grid over {', '.join(x.name for x in inputs)} is too large: it needs "
+                f"10^{math.log10(size):.1f} weights, and the limit is {MAX_WEIGHTS:,}. "
+                "Use fewer inputs or centers, or a Network."
             )
         wide_enough = (
             k

@@ -64,7 +64,7 @@ def exp(x: Array) -> Array:
     """
     power = jnp.maximum(x * math.log2(math.e), -127.0)
     whole = jnp.floor(power)
-    fraction, polynomial = power - whole, _EXP2_TERMS[0]
+    fraction, polynomial = power - whole, jnp.float32(_EXP2_TERMS[0])
     for term in _EXP2_TERMS[1:]:
         polynomial = polynomial * fraction + term
     return polynomial * lax.bitcast_convert_type((whole.astype(jnp.int32) + 127) << 23, jnp.float32)

@@ -1,6 +1,7 @@
 """A tree of small arrays as one vector: each array that crosses a branch or loop has a cost."""
 
 import math
+from typing import Any
 
 import jax
 import jax.numpy as jnp
@@ -16,7 +17,8 @@ class Packing:
 
     def __init__(self, example: Tree) -> None:
         self.example = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), example)
-        self._leaves, self._structure = jax.tree.flatten(example)
+        self._leaves = jax.tree.leaves(example)
+        self._structure: Any = jax.tree.structure(example)
 
     def conform(self, tree: Tree) -> Tree:
         """A tree from outside, such as Python numbers, as NumPy arrays of the example's types."""

@@ -19,18 +19,33 @@ class Brood(NamedTuple):
     donor: Indices  # [R, P] where that subtree came from; -1 for an elite
 
 
-def breed(graph: Graph, masks: Mask, fitness: Floats, elites: Indices, draws: Floats) -> Brood:
-    """The best `elites` [R] go on unchanged. Crossover between tournament winners makes the rest.
+class Rules(NamedTuple):
+    """[R] See `crossover` for the last two."""
+
+    elites: Indices
+    may_shrink: Mask
+    always_reset: Mask
+
+
+def breed(graph: Graph, masks: Mask, fitness: Floats, rules: Rules, draws: Floats) -> Brood:
+    """The elites go on unchanged. Crossover between tournament winners makes the rest.
 
     `draws` [R, P, 2, 1 + contestants] holds, for each of a child's two parents, the number that
     picks the crossover point and those that pick the tournament's contestants.
     """
     population = np.arange(masks.shape[1])
-    elite = population < np.minimum(elites, np.isfinite(fitness).sum(-1))[:, None]
+    elite = population < np.minimum(rules.elites, np.isfinite(fitness).sum(-1))[:, None]
     parent = np.where(elite, ranking(fitness), tournament(fitness, draws[:, :, 0, 1:]))
     donor = tournament(fitness, draws[:, :, 1, 1:])
     receivers, donors = (np.take_along_axis(masks, k[..., None], axis=1) for k in (parent, donor))
-    child = crossover(graph, receivers, donors, draws[..., 0])
+    child = crossover(
+        graph,
+        receivers,
+        donors,
+        draws[..., 0],
+        rules.may_shrink[:, None],
+        rules.always_reset[:, None],
+    )
     plan = np.where(child.moved, donor[..., None], np.where(child.reset, FRESH, parent[..., None]))
     return Brood(
         np.where(elite[..., None], receivers, child.masks),

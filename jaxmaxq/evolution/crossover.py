@@ -16,19 +16,32 @@ class Offspring(NamedTuple):
 
 
 def crossover(
-    graph: Graph, receivers: Mask, donors: Mask, draws: NDArray[np.floating]
+    graph: Graph,
+    receivers: Mask,
+    donors: Mask,
+    draws: NDArray[np.floating],
+    may_shrink: Mask | bool = True,
+    always_reset: Mask | bool = True,
 ) -> Offspring:
     """Replace one of each receiver's subtrees by one of its donor's.
 
     The swap is uniform over those that are legal both ways, by two `draws` [..., 2]. The incoming
-    subtree replaces nodes of the same name. If the parent has that child already, it just loses
-    the old one, which is how hierarchies shrink. Without a legal swap, the child is a copy.
+    subtree replaces nodes of the same name. Without a legal swap, the child is a copy.
+
+    Args:
+        may_shrink: Allow a swap for a child that the parent has already. It just loses the old one.
+        always_reset: Reset what stands above a leaf even if the leaf replaces itself.
     """
     replacement = _replacements(graph)
     legal = (replacement >= 0) & (replacement.T >= 0)
+    strict = ~np.broadcast_to(may_shrink, receivers.shape[:-1])
+    moves = replacement != np.arange(len(legal))[:, None]
     partners = receivers * (donors.astype(np.float32) @ legal.T.astype(np.float32))
+    for k in map(tuple, np.argwhere(strict)):
+        partners[k] -= receivers[k] * (receivers[k][replacement] & moves & legal & donors[k]).sum(1)
     taken = _pick(partners, draws[..., 0])
-    given = _pick(donors & legal[taken], draws[..., 1])
+    twins = np.take_along_axis(receivers, replacement[taken], -1) & moves[taken]
+    given = _pick(donors & legal[taken] & ~(strict[..., None] & twins), draws[..., 1])
     swaps = partners.any(-1, keepdims=True)
 
     def only(index: Indices, size: int) -> Mask:
@@ -39,7 +52,8 @@ def crossover(
     moved = graph.below(donors, only(graph.child[given], slots))
     masks = graph.prune(np.where(moved[..., graph.parent], donors, masks))
     composite = np.arange(slots) < len(graph.composites)
-    changed = moved & composite | only(graph.parent[taken], slots)
+    resets = always_reset | (masks != receivers).any(-1) | composite[graph.child[given]]
+    changed = moved & composite | only(graph.parent[taken], slots) & resets[..., None]
     return Offspring(masks, moved, graph.above(masks, changed) & ~moved)
 
 

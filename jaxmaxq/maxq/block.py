@@ -50,7 +50,7 @@ def _live_alone(model: Model, jobs: Job, index: Array, outcomes: Outcome) -> Out
 
 
 class _Lanes(NamedTuple):
-    index: Array  # [lanes] of each lane's job; from `count` on, the lane has none
+    place: Array  # [lanes] of each lane's job in the block; from `count` on, the lane has none
     job: Job
     life: Life
 
@@ -65,7 +65,7 @@ def _live_side_by_side(
 
     def run_and_refill(state: tuple[_Lanes, Outcome]) -> tuple[_Lanes, Outcome]:
         lanes, outcomes = state
-        waiting = lanes.index.max() + 1
+        waiting = lanes.place.max() + 1
         enough = jnp.where(waiting < count, -(-width // REFILL_SHARE), width)
         life = lax.while_loop(
             lambda life: is_over(lanes.job, life.tally).sum() < enough,
@@ -75,7 +75,7 @@ def _live_side_by_side(
         over = is_over(lanes.job, life.tally)
         # Other lanes write past the end, each to its own place, and are dropped.
         past = len(jobs.trials) + jnp.arange(width)
-        places = jnp.where(over & (lanes.index < count), lanes.index, past)
+        places = jnp.where(over & (lanes.place < count), lanes.place, past)
         outcomes = jax.tree.map(
             lambda kept, new: kept.at[places].set(new, mode="drop", unique_indices=True),
             outcomes,
@@ -85,7 +85,7 @@ def _live_side_by_side(
         return jax.vmap(_select)(over, fresh, lanes._replace(life=life)), outcomes
 
     start = load(jnp.arange(width), outcomes.memory), outcomes
-    return lax.while_loop(lambda state: state[0].index.min() < count, run_and_refill, start)[1]
+    return lax.while_loop(lambda state: state[0].place.min() < count, run_and_refill, start)[1]
 
 
 def _select(condition: Array, first: Tree, second: Tree) -> Tree:

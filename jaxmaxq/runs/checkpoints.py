@@ -48,7 +48,9 @@ class Checkpoint(NamedTuple):
     def snapshot(self, model: Model) -> Snapshot:
         """For a model whose layout is that in `facts.task`."""
         leaves = jax.tree.leaves(self.stored.memory)
-        return self.stored._replace(memory=jax.tree.structure(model.shapes).unflatten(leaves))
+        return self.stored._replace(
+            memory=jax.tree.unflatten(jax.tree.structure(model.shapes), leaves)
+        )
 
 
 class Damaged(Exception):
@@ -134,7 +136,8 @@ def _verified_manifest(path: Path) -> dict[str, Any]:
         raise Damaged(f"{MANIFEST} does not match its digest")
     if content["format"] > FORMAT:
         raise UserError(
-            f"{path} has format {content['format']}, and this jaxmaxq reads up to {FORMAT}. Upgrade it."
+            f"{path} has format {content['format']}, and this jaxmaxq reads up to {FORMAT}. "
+            "Upgrade it."
         )
     present = {file.relative_to(path).as_posix(): file for file in _files(path)}
     for name, digest in content["files"].items():

@@ -14,7 +14,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.maxq import block
-from jaxmaxq.maxq.lifetime import Job, Tally
+from jaxmaxq.maxq.lifetime import Job
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs.jobs import example_job
 from jaxmaxq.runs.settings import ComputeSettings
@@ -30,7 +30,7 @@ COPIES = 6  # of an individual's weights that an accelerator may hold at once
 class Scores(NamedTuple):
     """[jobs]"""
 
-    tally: Tally
+    tally: Tree  # a `Tally` of NumPy arrays
     finite: Mask
 
 

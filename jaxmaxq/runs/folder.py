@@ -56,9 +56,8 @@ class Folder:
         """The newest sound checkpoint, for the holder of the lock. Damaged ones are moved aside."""
 
         def move_aside(path: Path, fault: str) -> None:
-            tell(
-                f"Checkpoint {path.name} is damaged ({fault}). It is now {checkpoints.move_aside(path)}."
-            )
+            moved = checkpoints.move_aside(path)
+            tell(f"Checkpoint {path.name} is damaged ({fault}). It is now {moved}.")
 
         with self.writing():
             return checkpoints.newest(self.checkpoints, move_aside)

@@ -39,7 +39,9 @@ def make_rates(model: Model, learning: LearningSettings, frozen: Collection[int]
     slots = np.arange(len(model.graph.subtasks))
     alpha = np.where(slots < len(model.graph.composites), learning.alpha, learning.leaf_alpha)
     alpha[list(frozen)] = 0
-    same = {name: getattr(learning, name) for name in Rates._fields if hasattr(learning, name)}
+    same: Tree = {
+        name: getattr(learning, name) for name in Rates._fields if hasattr(learning, name)
+    }
     return as_arrays(Rates(**same | {"alpha": alpha, "greedy": False, "polling": False}))
 
 
@@ -93,7 +95,15 @@ def make_jobs(
         return np.broadcast_to(value, len(masks)).astype(np.int32)
 
     shared = jax.tree.map(each, as_arrays(params))
-    fields = masks, rates, shared, counts(trials), counts(trials - counted), keys[:, 0], keys[:, 1]
+    fields: Tree = (
+        masks,
+        rates,
+        shared,
+        counts(trials),
+        counts(trials - counted),
+        keys[:, 0],
+        keys[:, 1],
+    )
     return Job(*fields)
 
 

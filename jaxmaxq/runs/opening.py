@@ -33,7 +33,8 @@ def open_run(
             if is_sweep or not key.startswith(MAY_CHANGE):
                 allowed = ", ".join(name + "*" * name.endswith(".") for name in MAY_CHANGE)
                 raise UserError(
-                    f"{key} cannot be changed or swept in a trained run. These can change: {allowed}."
+                    f"{key} cannot be changed or swept in a trained run. "
+                    f"These can change: {allowed}."
                 )
     checkpoint = Folder(folder).read()
     stored = layers.from_mapping(checkpoint.facts.config, str(folder))
@@ -45,6 +46,7 @@ def open_run(
     if list(theirs.items()) != list(ours.items()):
         changed = [name for name in {**theirs, **ours} if theirs.get(name) != ours.get(name)]
         raise UserError(
-            f"The run's weights do not fit this task, in: {', '.join(changed) or 'the order of subtasks'}."
+            f"The run's weights do not fit this task, in: "
+            f"{', '.join(changed) or 'the order of subtasks'}."
         )
     return setup, checkpoint.snapshot(setup.model)

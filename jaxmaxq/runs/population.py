@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax
 import numpy as np
 
-from jaxmaxq.evolution.breeding import FRESH, Brood, breed
+from jaxmaxq.evolution.breeding import FRESH, Brood, Rules, breed
 from jaxmaxq.evolution.sampling import random_masks
 from jaxmaxq.evolution.selection import ranking
 from jaxmaxq.maxq.model import Memory
@@ -78,7 +78,11 @@ class Populations:
         self._population = self._setting(lambda s: s.population)
         self._trials = self._setting(lambda s: s.trials)
         self._counted = self._setting(lambda s: s.counted)
-        self._elites = self._setting(lambda s: s.elite_count)
+        self._rules = Rules(
+            self._setting(lambda s: s.elite_count),
+            self._setting(lambda s: s.may_shrink),
+            self._setting(lambda s: s.always_reset),
+        )
         self._limits = Limits(setup.task, runs)
         rows = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), start.memory)
         self._state = _State(engine.store(rows, self._size + 1), start.generations, start.env_steps)
@@ -109,7 +113,7 @@ class Populations:
         store = store.inherit(self._sources(going, brood.plan))
 
         k, individual = np.nonzero(np.arange(self._size) < self._population[going, None])
-        keys = np.concatenate([self._keys(run) for run in going])
+        keys = np.concatenate([self._keys(run) for run in going.tolist()])
         # Children live about as long as their parents did, and the longest should start first.
         order = np.argsort(-latest.env_steps[k, brood.parent[k, individual]], kind="stable")
         k, individual, keys = k[order], individual[order], keys[order]
@@ -148,7 +152,7 @@ class Populations:
             drawn = own[: settings.population, :, : 1 + settings.tournament]
             drawn[:] = generator(seed, Purpose.BREEDING, self.generations[run]).random(drawn.shape)
         fitness = latest.fitness(self._setup.task.fitness)
-        brood = breed(graph, latest.masks, fitness, self._elites[going], draws)
+        brood = breed(graph, latest.masks, fitness, pick(self._rules, going), draws)
         first = self.generations[going] == 0
         brood.masks[first], brood.parent[first], brood.donor[first] = latest.masks[first], -1, -1
         brood.plan[first] = np.arange(self._size)[:, None]

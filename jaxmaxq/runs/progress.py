@@ -58,8 +58,9 @@ class Display:
         left = datetime.timedelta(seconds=round(standing.seconds_left))
         rate = standing.env_steps / max(standing.train_seconds, 1e-9)
         line = (
-            f"generation {standing.generation}/{total}  best {measure} {standing.best_fitness:.1f}  "
-            f"{rate / 1e6:.2f}M steps/s  {left} left"
+            f"generation {standing.generation}/{total}  "
+            f"best {measure} {standing.best_fitness:.1f}"
+            f"  {rate / 1e6:.2f}M steps/s  {left} left"
         )
         due = time.monotonic() - self._last_line >= SECONDS_BETWEEN_LINES
         if self._live:

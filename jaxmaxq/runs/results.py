@@ -65,7 +65,7 @@ class Result:
         return load_policy(self.folder, run, **options)
 
     def sweep_table(self) -> list[dict[str, Any]]:
-        """A row for each point of the sweep, with means over its seeds and their standard errors."""
+        """A row for each point of the sweep, with means over seeds and their standard errors."""
         points: dict[str, list[RunResult]] = {}
         for run in self.runs:
             points.setdefault(repr(run.sweep), []).append(run)
@@ -116,7 +116,8 @@ class Result:
             means = self.sweep_table()[0]
             lines += [*_table(shown), *["..."] * (len(self.runs) > len(shown))]
             lines += [
-                f"Mean of {len(self.runs)} runs: {_scores(means['heldout_steps'], means['heldout_return'])}",
+                f"Mean of {len(self.runs)} runs: "
+                f"{_scores(means['heldout_steps'], means['heldout_return'])}",
                 "",
             ]
         best = self.best

@@ -43,6 +43,10 @@ class EvolutionSettings(Schema):
     """How many of the best go on unchanged; by default a quarter of the population."""
     tournament: int = Field(2, ge=1, le=100)
     """Contestants for each parent's place."""
+    may_shrink: bool = True
+    """Crossover may bring a child that the parent has already, which just drops the old one."""
+    always_reset: bool = True
+    """Crossover resets what stands above a leaf even if the leaf replaces itself."""
     trials: int = Field(16, ge=1, le=10_000_000)
     """Learning trials of each individual in each generation."""
     counted_trials: int | None = Field(None, ge=1)
@@ -138,7 +142,7 @@ class Config(Schema):
     """Independent evolutions, for each point of the sweep."""
     hierarchy: Any = None
     """Train this one hierarchy, without evolution: a name, a file or a mapping."""
-    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = {}
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
     """Values to try for learning and evolution settings, in every combination."""
     evolution: EvolutionSettings = EvolutionSettings()
     learning: LearningSettings = LearningSettings()

@@ -63,7 +63,7 @@ def split_task(
 
 
 def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | None = None) -> Setup:
-    """Settings that the user gives now win over a run's `stored` ones, and those over the task's."""
+    """Settings given now win over a run's `stored` ones, and those over the task's defaults."""
     name = _task_name(given, task, stored)
     layers = [*given, Layer({"task.name": name})]
     if stored is not None:

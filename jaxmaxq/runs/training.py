@@ -35,7 +35,7 @@ HOST_COPIES = 3
 """Of all weights: this generation's, the next's, and a checkpoint's."""
 
 SAVING_SHARE = 0.05
-"""By default, large checkpoints are spaced out so that they take at most this share of the time."""
+"""By default, large checkpoints are spaced out to take at most this share of the time."""
 
 
 def evolve(
@@ -126,8 +126,9 @@ def _check_memory(setup: Setup) -> None:
     needed = HOST_COPIES * (setup.individuals + len(setup.runs)) * setup.model.bytes_each
     if needed > (present := psutil.virtual_memory().total):
         raise UserError(
-            f"{setup.individuals:,} individuals need about {needed / 2**30:,.0f} GiB, and this machine "
-            f"has {present / 2**30:.0f}. Lower `runs` or evolution.population."
+            f"{setup.individuals:,} individuals need about {needed / 2**30:,.0f} GiB, "
+            f"and this machine has {present / 2**30:.0f}. "
+            "Lower `runs` or evolution.population."
         )
 
 

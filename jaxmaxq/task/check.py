@@ -230,7 +230,7 @@ def _expect(what: str, value: Tree, kind: str | int) -> None:
 
 
 def _same(what: str, tree: Tree, whose: str, expected: Tree) -> None:
-    structures = jax.tree.structure(tree), jax.tree.structure(expected)
+    structures: list[object] = [jax.tree.structure(tree), jax.tree.structure(expected)]
     if structures[0] != structures[1]:
         raise UserError(f"{what} is laid out as {structures[0]}, but {whose} as {structures[1]}.")
     for (path, a), b in zip(

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import jax.numpy as jnp
 import numpy as np
 from pydantic import BeforeValidator, Field, PlainSerializer, model_validator
 
@@ -46,7 +47,7 @@ class Layout(Schema):
         start, end = np.split(np.vstack([self.segments, outside]).T, 2)
         nest = [*self.nest.center, self.nest.radius]
         parts = np.vstack([start, end - start]), nest, np.resize(self.batteries, (batteries, 2))
-        return Arena(*(np.asarray(part, np.float32) for part in parts))
+        return Arena(*(jnp.asarray(np.asarray(part, np.float32)) for part in parts))
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
@@ -94,9 +95,12 @@ class Layout(Schema):
             i, j = (slice(*np.searchsorted(axis, ends[:, k])) for k, axis in enumerate((x, y)))
             free[i, j] &= _distance(segment, x[i, None], y[j]) > BODY_RADIUS - 0.75 * cell
         regions = ndimage.label(free)[0]
-        i, j = np.nonzero(regions == regions[tuple(round(c / cell) for c in self.nest.center)])
+        reach = np.nonzero(regions == regions[tuple(round(c / cell) for c in self.nest.center)])
         for k, battery in enumerate(self.batteries):
-            if np.hypot(x[i] - battery[0], y[j] - battery[1]).min() > HEAD_OFFSET + BATTERY_RADIUS:
+            if (
+                np.hypot(x[reach[0]] - battery[0], y[reach[1]] - battery[1]).min()
+                > HEAD_OFFSET + BATTERY_RADIUS
+            ):
                 raise UserError(
                     f"batteries[{k}]: {battery} cannot be reached from the nest. "
                     f"The robot needs gaps of {2 * BODY_RADIUS} m."
