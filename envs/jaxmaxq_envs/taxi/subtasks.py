@@ -1,0 +1,100 @@
+"""Dietterich's subtasks and his state abstraction. A subtask's allowed parents are its ancestors."""
+
+from dataclasses import replace
+
+import numpy as np
+from jax import Array
+
+from jaxmaxq import Action, Composite, Discrete
+from jaxmaxq_envs.tabular import look_up
+from jaxmaxq_envs.taxi import world
+from jaxmaxq_envs.taxi.world import ABOARD, LANDMARKS, MOVES, cell, destination, passenger
+
+DIETTERICH = {
+    "root": ["get", "put"],
+    "get": ["navigate(source)", "pickup"],
+    "put": ["navigate(destination)", "putdown"],
+    "navigate": list(MOVES),
+}
+
+WRONG_LANDMARK = -100.0
+"""The pseudo-reward for leaving the passenger there. It is legal, and would end Put for just -1."""
+
+_LANDMARK_AT = np.full(world.SIZE**2, -1, np.int32)
+_LANDMARK_AT[LANDMARKS] = range(len(LANDMARKS))
+
+
+def _landmark(o: Array) -> Array:
+    return look_up(_LANDMARK_AT, cell(o))
+
+
+def _aboard(o: Array) -> Array:
+    return passenger(o) == ABOARD
+
+
+def _putdown_outcome(o: Array) -> Array:
+    """0: illegal; 1: at a wrong landmark; 2: delivered."""
+    return _aboard(o) * (1 * (_landmark(o) >= 0) + (_landmark(o) == destination(o)))
+
+
+STATE = Discrete("state", lambda o: o, world.STATES)
+CELL = Discrete("cell", cell, world.SIZE**2)
+PASSENGER = Discrete("passenger", passenger, ABOARD + 1)
+DESTINATION = Discrete("destination", destination, len(LANDMARKS))
+TARGET = Discrete("target", lambda o, target: target, ABOARD + 1)
+CALLS = ["navigate(source)", "navigate(destination)"]
+
+
+def abstracted() -> list[Composite | Action]:
+    """Where a child ends does not depend on where it began, so its completion ignores the cell."""
+    everyone = list(DIETTERICH)
+    trip = [PASSENGER, DESTINATION]
+    return [
+        Composite("root", inputs=[STATE], edge_inputs=dict.fromkeys(["get", "put", *CALLS], trip)),
+        Composite(
+            "get",
+            parents=["root"],
+            goal=_aboard,
+            pseudo_reward=0,
+            inputs=[CELL, PASSENGER],
+            edge_inputs={"navigate(source)": [PASSENGER], "navigate(destination)": trip},
+        ),
+        Composite(
+            "put",
+            parents=["root"],
+            goal=lambda o: passenger(o) == destination(o),
+            failure=lambda o: ~_aboard(o),
+            pseudo_reward=WRONG_LANDMARK,
+            inputs=[CELL, DESTINATION],
+            edge_inputs={call: [DESTINATION] for call in CALLS},
+        ),
+        Composite(
+            "navigate",
+            parents=["root", "get", "put"],
+            arguments=TARGET.levels,
+            bindings={"source": passenger, "destination": destination},
+            # A passenger who is aboard has been reached, wherever the taxi is.
+            goal=lambda o, target: (_landmark(o) == target) | (target == ABOARD),
+            pseudo_reward=0,
+            inputs=[CELL, TARGET],
+        ),
+        *(Action(name, action, parents=everyone) for action, name in enumerate(MOVES)),
+        Action(
+            "pickup",
+            world.PICKUP,
+            parents=["root", "get"],
+            inputs=[Discrete("legal", lambda o: _landmark(o) == passenger(o), 2)],
+        ),
+        Action(
+            "putdown",
+            world.PUTDOWN,
+            parents=["root", "put"],
+            inputs=[Discrete("outcome", _putdown_outcome, 3)],
+        ),
+    ]
+
+
+def unabstracted() -> list[Composite | Action]:
+    """Every value depends on the whole state, so the root alone is plain Q-learning."""
+    subtasks = [replace(s, inputs=[STATE, TARGET] if s.bindings else [STATE]) for s in abstracted()]
+    return [replace(s, edge_inputs={}) if isinstance(s, Composite) else s for s in subtasks]
