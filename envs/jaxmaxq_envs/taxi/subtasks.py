@@ -1,4 +1,4 @@
-"""Dietterich's subtasks and his state abstraction. A subtask's allowed parents are its ancestors."""
+"""Dietterich's subtasks and state abstraction. A subtask's allowed parents are its ancestors."""
 
 from dataclasses import replace
 

@@ -1,0 +1,47 @@
+"""Any gymnax environment with discrete actions as a task."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from jaxmaxq import RBF, Composite, Network, Task
+from jaxmaxq_envs.from_gymnax import mountain_car
+from jaxmaxq_envs.from_gymnax.adapter import Gymnax
+
+__all__ = ["Gymnax", "make_task"]
+
+MAX_RBF_INPUTS = 4
+
+
+def make_task(
+    id: str = "MountainCar-v0",
+    approximator: Literal["rbf", "network"] | None = None,
+    centers: Annotated[int, Field(ge=2)] = 9,
+    params: dict[str, Any] | None = None,
+) -> Task:
+    """MountainCar comes with subtasks. Any other has a root alone; add your own with `Gymnax`.
+
+    Args:
+        id: As for `gymnax.make`.
+        approximator: By default RBFs for up to four observed numbers, and a network for more.
+        centers: RBFs along each number.
+        params: Changes to the environment's default parameters.
+    """
+    adapter = Gymnax(id, params)
+    small = sum(x.size for x in adapter.inputs) <= MAX_RBF_INPUTS
+    uses_rbf = small if approximator is None else approximator == "rbf"
+    function = RBF(centers) if uses_rbf else Network()
+    defaults: dict[str, dict[str, object]] = {
+        "learning": {"gamma": 0.99, "alpha": 0.3, "leaf_alpha": 0.3, "epsilon": 0.05},
+        "evolution": {"population": 8, "trials": 40, "generations": 10},
+        "evaluation": {"greedy": True},
+    }
+    if id == "MountainCar-v0":
+        subtasks = mountain_car.subtasks(adapter, function)
+        defaults["evolution"]["initial"] = ["swings"]
+        hierarchies = {"swings": mountain_car.SWINGS}
+        return Task(adapter.environment, subtasks, hierarchies=hierarchies, defaults=defaults)
+    seeing: dict[str, Any] = {"inputs": adapter.inputs, "approximator": function}
+    subtasks = [Composite("root", **seeing), *adapter.actions(["root"], **seeing)]
+    defaults["evolution"] |= {"population": 1, "stop_when_converged": False}
+    return Task(adapter.environment, subtasks, defaults=defaults)

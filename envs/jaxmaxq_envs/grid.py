@@ -1,0 +1,41 @@
+"""Floor plans drawn as text, in which `#` is a wall."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeAlias
+
+import numpy as np
+
+from jaxmaxq import Action
+from jaxmaxq_envs.tabular import EAST, NORTH, SOUTH, WEST
+
+Cell: TypeAlias = tuple[int, int]
+"""(row, column), from zero at the top left."""
+
+MOVES = {"north": NORTH, "south": SOUTH, "east": EAST, "west": WEST}
+
+
+class Grid:
+    """Its free cells are numbered along the rows."""
+
+    def __init__(self, drawing: str) -> None:
+        rows = enumerate(drawing.split())
+        self.marks = {(r, c): x for r, row in rows for c, x in enumerate(row) if x != "#"}
+        self.cells = list(self.marks)
+
+    def marked(self, mark: str) -> list[int]:
+        return [k for k, cell in enumerate(self.cells) if self.marks[cell] == mark]
+
+    def where(self, holds: Callable[[Cell], bool]) -> np.ndarray:
+        """[cells]"""
+        return np.array([holds(cell) for cell in self.cells])
+
+    def move(self, here: int, action: int) -> int:
+        """A move into a wall stays where it is."""
+        (row, column), (down, right) = self.cells[here], list(MOVES.values())[action]
+        there = row + down, column + right
+        return self.cells.index(there) if there in self.marks else here
+
+
+def moves(parents: Sequence[str], count: int = len(MOVES)) -> list[Action]:
+    """The first `count` moves as leaves. Each costs the same everywhere, so they have no inputs."""
+    return [Action(name, k, parents=parents) for k, name in enumerate(list(MOVES)[:count])]

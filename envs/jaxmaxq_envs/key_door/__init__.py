@@ -1,0 +1,93 @@
+"""Fetch a key from one of three places, unlock the door with it, and walk to the goal."""
+
+from jax import Array
+
+from jaxmaxq import Composite, Discrete, Environment, Task
+from jaxmaxq_envs.grid import MOVES, Grid, moves
+from jaxmaxq_envs.tabular import Transition, World, thresholds
+
+GRID = Grid("""
+    k..#..k#,,,
+    ...#...#,#,
+    .......D,#,
+    ...#...#,#,
+    k..#...#,#G
+""")
+KEYS, (DOOR,), (GOAL,) = map(GRID.marked, "kDG")
+HELD, OPEN = len(KEYS), len(KEYS) + 1  # lower stages tell where the key lies
+STAGES = OPEN + 1
+STATES, STEP_LIMIT = len(GRID.cells) * STAGES, 300
+
+NESTED = {"root": ["unlock", "leave"], "unlock": ["get_key", "open_door"]} | {
+    name: list(MOVES) for name in ("get_key", "open_door", "leave")
+}
+
+
+def _rule(state: int, action: int) -> Transition:
+    """Walking onto the key takes it, and walking into the door with it opens the door."""
+    here, stage = divmod(state, STAGES)
+    there = GRID.move(here, action)
+    if there == DOOR:
+        there, stage = (there, OPEN) if stage >= HELD else (here, stage)
+    elif stage < HELD and there == KEYS[stage]:
+        stage = HELD
+    return Transition([there * STAGES + stage], terminated=there == GOAL)
+
+
+def _stage(observation: Array) -> Array:
+    return observation % STAGES
+
+
+def make_task() -> Task:
+    starts = [cell * STAGES + stage for cell in GRID.marked(".") for stage in range(HELD)]
+    world = World(STATES, len(MOVES), starts, _rule)
+    cell = Discrete("cell", lambda o: o // STAGES, len(GRID.cells))
+    stage = Discrete("stage", _stage, STAGES)
+    subtasks = [
+        Composite(
+            "root",
+            inputs=[cell, stage],
+            edge_inputs={"unlock": [], "get_key": [stage], "open_door": [], "leave": []},
+        ),
+        Composite(
+            "unlock",
+            parents=["root"],
+            goal=lambda o: _stage(o) == OPEN,
+            pseudo_reward=0,
+            inputs=[cell, stage],
+            edge_inputs={"get_key": [stage], "open_door": []},
+        ),
+        Composite(
+            "get_key",
+            parents=["root", "unlock"],
+            goal=lambda o: _stage(o) >= HELD,
+            pseudo_reward=0,
+            inputs=[cell, stage],
+        ),
+        Composite(
+            "open_door",
+            parents=["root", "unlock"],
+            goal=lambda o: _stage(o) == OPEN,
+            failure=lambda o: _stage(o) < HELD,
+            pseudo_reward=0,
+            inputs=[cell],
+        ),
+        Composite(
+            "leave",
+            parents=["root"],
+            failure=lambda o: _stage(o) != OPEN,
+            pseudo_reward=0,
+            inputs=[cell],
+        ),
+        *moves(list(NESTED)),
+    ]
+    return Task(
+        Environment(world.reset, world.step, STEP_LIMIT, thresholds(1), uniforms=1),
+        subtasks,
+        hierarchies={"nested": NESTED},
+        defaults={
+            "learning": {"gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
+            "evolution": {"trials": 200, "generations": 10},
+            "evaluation": {"greedy": True},
+        },
+    )
