@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import reduce
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
@@ -11,34 +12,45 @@ from jax import Array
 from jaxmaxq.compute.arrays import exp, padded, total
 from jaxmaxq.compute.control import once
 
-MARGIN = 6.0
-"""This many spacings outside the grid, only its edge responds, to the precision of a float."""
+WIDE = 24
+"""From this many Gaussians on, a grid is padded to whole vector registers."""
+
+SHARP = 64.0
+"""With this factor on its squared distances, an input's Gaussians are exactly (1, 0, ...)."""
+
+
+class Reading(NamedTuple):
+    """One number of a continuous input."""
+
+    share: Array  # from 0 at the first centre to 1 at the last
+    known: Array | None  # None if it always is
 
 
 class Grid:
     """Every combination of the inputs' centres, with σ half the spacing between them."""
 
     def __init__(self, centers: Sequence[int]) -> None:
-        self.centers, self.count = tuple(centers), math.prod(centers)
-        self.size = padded(self.count) if centers else 1
+        self._centers, count = centers, math.prod(centers)
+        self.size = padded(count) if count >= WIDE else count
         # Padding lies so far from any position that its Gaussians are zero.
-        self._points = np.full((len(centers), self.size), 1e9, np.float32)
-        self._points[:, : self.count] = np.indices(centers).reshape(len(centers), self.count)
+        self._points = np.full((len(centers), padded(count)), 1e9, np.float32)
+        self._points[:, :count] = np.indices(centers).reshape(len(centers), count)
 
-    def gaussians(self, shares: Sequence[Array]) -> tuple[Array, Array]:
-        """[size] Gaussians and their sum, for inputs that span the grid from 0 to 1."""
-        if not shares:
+    def gaussians(self, readings: Sequence[Reading]) -> tuple[Array, Array]:
+        """[size or more] Gaussians, and their sum."""
+        if not readings:
             return jnp.ones(1), jnp.float32(1)
-        gaussians = once(lambda: self._relative_to_nearest(shares))
-        return gaussians, total(gaussians[: self.count])
+        gaussians = once(self._gaussians, readings)
+        return gaussians, total(gaussians[: self.size])
 
-    def _relative_to_nearest(self, shares: Sequence[Array]) -> Array:
-        """Scaled so that the largest is 1, and never underflows."""
-        nearest, each = [], []
-        for share, count, points in zip(
-            shares, self.centers, jnp.asarray(self._points), strict=True
-        ):
-            position = jnp.clip(share * (count - 1), -MARGIN, count - 1 + MARGIN)
-            nearest.append((position - jnp.clip(jnp.floor(position + 0.5), 0, count - 1)) ** 2)
-            each.append((position - points) ** 2)
-        return exp(2 * (reduce(jnp.add, nearest) - reduce(jnp.add, each)))
+    def _gaussians(self, readings: Sequence[Reading]) -> Array:
+        def square(reading: Reading, count: int, points: Array) -> Array:
+            position = jnp.clip(reading.share, 0, 1) * (count - 1)
+            if reading.known is None:
+                return (position - points) ** 2
+            # Unknown, its factor is (1, 0, ...). An even one would divide the learning rate.
+            position, sharpness = position * reading.known, jnp.where(reading.known, 1, SHARP)
+            return sharpness * (position - points) ** 2
+
+        squares = map(square, readings, self._centers, jnp.asarray(self._points))
+        return exp(-2 * reduce(jnp.add, squares))

@@ -3,27 +3,28 @@
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxmaxq.approximators.gaussians import Grid
-from jaxmaxq.compute.arrays import get, put
+from jaxmaxq.approximators.gaussians import WIDE, Grid, Reading
+from jaxmaxq.compute.arrays import get, pairwise, put
 from jaxmaxq.compute.control import once
 from jaxmaxq.errors import UserError
 from jaxmaxq.task.environment import Tree
-from jaxmaxq.task.inputs import Continuous, Discrete, Input
+from jaxmaxq.task.inputs import Continuous, Discrete, Input, read
 
 MAX_WEIGHTS = 2**26
 """In one value function. Every individual holds a copy, so this is already 4 GiB for 16."""
 
-MIN_COLUMNS, MAX_ROWS = 24, 16  # columns are a vectorized loop, and rows are unrolled
+MAX_ROWS = 16  # columns are a vectorized loop, and rows are unrolled
 
 
 @dataclass(frozen=True)
 class RBF:
     """Normalized Gaussians over the continuous inputs, with separate weights for each
-    combination of the discrete ones.
+    combination of the discrete ones. An input outside its range counts as at the nearer end.
 
     Attributes:
         centers: Gaussians along each continuous input: one count for all, or counts by name.
@@ -56,6 +57,14 @@ class Table:
         return Linear(inputs, outputs, {}, self.initial)
 
 
+class Features(NamedTuple):
+    """φ = scale · rows ⊗ columns"""
+
+    rows: Array
+    columns: Array
+    scale: Array
+
+
 class Linear:
     """Eqs. 18 and 19, on weights of shape [discrete combinations × outputs, rows × columns].
 
@@ -80,18 +89,18 @@ class Linear:
         wide_enough = (
             k
             for k in range(len(counts))
-            if math.prod(counts[:k]) >= MIN_COLUMNS and math.prod(counts[k:]) <= MAX_ROWS
+            if math.prod(counts[:k]) >= WIDE and math.prod(counts[k:]) <= MAX_ROWS
         )
         self._split = next(wide_enough, len(counts))
         self._columns, self._rows = Grid(counts[: self._split]), Grid(counts[self._split :])
 
     def init(self, key: Array) -> Array:
-        shape = self._entries, self._rows.count * self._columns.size
+        shape = self._entries, self._rows.size * self._columns.size
         return jnp.full(shape, self._initial, jnp.float32)
 
     def value(self, weights: Array, observation: Tree, argument: Array) -> Callable[[Array], Array]:
-        first, rows, columns = self._encode(observation, argument)
-        return lambda output: _dot(weights, first + output, rows, columns)
+        first, features = self._encode(observation, argument)
+        return lambda output: self._dot(weights, first + output, features)
 
     def update(
         self,
@@ -102,32 +111,42 @@ class Linear:
         target: Array,
         rate: Array,
     ) -> Array:
-        first, rows, columns = self._encode(observation, argument)
+        first, features = self._encode(observation, argument)
         index = first + output
-        error = target - once(lambda: _dot(weights, index, rows, columns))
-        change = once(lambda: jnp.where(rate > 0, rate * error, 0.0) * rows)
-        gradient = once(lambda: (change[:, None] * columns).ravel())
-        return put(weights, index, get(weights, index) + gradient)
+        error = target - once(self._dot, weights, index, features)
+        step = jnp.where(rate > 0, rate * error * features.scale, 0.0)
 
-    def _encode(self, observation: Tree, argument: Array) -> tuple[Array, Array, Array]:
-        """The first output's entry, and the two factors of the features."""
+        def stepped() -> Array:
+            rows, columns = features.rows[: self._rows.size], features.columns[: self._columns.size]
+            return get(self._by_row(weights), index) + step * rows[:, None] * columns
+
+        return put(weights, index, once(stepped).ravel())
+
+    def _encode(self, observation: Tree, argument: Array) -> tuple[Array, Features]:
+        """The first output's entry, and the features."""
         combination = jnp.int32(0)
         for x in self._discrete:
             combination = combination * x.levels + x.level(observation, argument)
-        # An unknown input has the factor (1, 0, ...). An even one would divide the learning rate.
-        shares = [s for x in self._continuous for s in x.share(observation, argument, -jnp.inf)]
-        rows, row_sum = self._rows.gaussians(shares[self._split :])
-        columns, column_sum = self._columns.gaussians(shares[: self._split])
-        if shares:
-            rows = once(lambda: rows[: self._rows.count] * (1 / (row_sum * column_sum)))
-        return combination * self._outputs, rows, columns
+        readings = [
+            Reading(share, None if x.known is None else read(x.known, observation, argument))
+            for x in self._continuous
+            for share in x.share(observation, argument, unknown=0.0)
+        ]
+        rows, row_sum = self._rows.gaussians(readings[self._split :])
+        columns, column_sum = self._columns.gaussians(readings[: self._split])
+        return combination * self._outputs, Features(rows, columns, 1 / (row_sum * column_sum))
 
+    def _by_row(self, weights: Array) -> Array:
+        return weights.reshape(-1, self._rows.size, self._columns.size)
 
-def _dot(weights: Array, index: Array, rows: Array, columns: Array) -> Array:
-    by_row = weights.reshape(-1, len(rows), len(columns))
+    def _dot(self, weights: Array, index: Array, features: Features) -> Array:
+        size = self._columns.size
 
-    def row(k: int) -> Array:  # sliced from the whole, so that the entry is never copied
-        size = 1, 1, len(columns)
-        return lax.dynamic_slice(by_row, (index, k, 0), size, allow_negative_indices=False)[0, 0]
+        def term(k: int) -> Array:  # sliced from the whole, so that the entry is never copied
+            row = lax.dynamic_slice(
+                self._by_row(weights), (index, k, 0), (1, 1, size), allow_negative_indices=False
+            )
+            return row[0, 0] * features.rows[k]
 
-    return (sum(row(k) * factor for k, factor in enumerate(rows)) * columns).sum()
+        mixed = pairwise([term(k) for k in range(self._rows.size)])
+        return (mixed * features.columns[:size]).sum() * features.scale

@@ -46,14 +46,18 @@ def take(array: Array | np.ndarray, indices: Array) -> Array:
     return jnp.asarray(array).at[indices].get(mode="clip", wrap_negative_indices=False)
 
 
+def pairwise(terms: Sequence[Array]) -> Array:
+    """`sum(terms)`, but not as a chain in which each addition awaits the last."""
+    half = len(terms) // 2
+    return pairwise(terms[:half]) + pairwise(terms[half:]) if half else terms[0]
+
+
 def total(terms: Array) -> Array:
-    """`terms.sum()`. A short one becomes a chain in which each addition awaits the last."""
-
-    def pairwise(parts: Sequence[Array]) -> Array:
-        half = len(parts) // 2
-        return pairwise(parts[:half]) + pairwise(parts[half:]) if half else parts[0]
-
-    return pairwise(list(terms)) if len(terms) < 64 else terms.sum()
+    """The sum of a vector of numbers from 0 to 1."""
+    if len(terms) < 32:
+        return pairwise(list(terms))
+    # Clipping changes nothing, but a barer loop is unrolled into one chain of scalar additions.
+    return jnp.clip(2 * terms, 0, 4).sum() / 2
 
 
 def exp(x: Array) -> Array:

@@ -6,12 +6,15 @@ there the work is done for all. Both ways compute the same values.
 """
 
 from collections.abc import Callable
+from functools import reduce
 from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
 from jax.experimental.xla_metadata import set_xla_metadata
+
+from jaxmaxq.compute.arrays import put
 
 LANES = "lanes"
 """The name of the axis that a vectorized block maps over."""
@@ -39,7 +42,17 @@ def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
         return jax.tree.map(lambda x: x[None], one(jnp.int32(0), wanted[0]))
     if _vectorized():
         return jax.vmap(one)(indices, wanted)
-    return lax.map(lambda pair: one(*pair), (indices, wanted))
+    if len(wanted) > 32:
+        return lax.map(lambda pair: one(*pair), (indices, wanted))
+
+    def highest(state: tuple[Array, T]) -> tuple[Array, T]:
+        left, results = state
+        index = 31 - lax.clz(left)
+        return left ^ (1 << index), put(results, index, function(index))
+
+    bits = reduce(jnp.bitwise_or, (flag.astype(jnp.int32) << k for k, flag in enumerate(wanted)))
+    results = jax.tree.map(lambda x: jnp.zeros((len(wanted), *x.shape), x.dtype), blank)
+    return lax.while_loop(lambda state: state[0] != 0, highest, (bits, results))[1]
 
 
 def repeat(count: Array, limit: int, revise: Callable[[Array, T], T], state: T) -> T:
@@ -49,6 +62,11 @@ def repeat(count: Array, limit: int, revise: Callable[[Array, T], T], state: T) 
     """
     if _vectorized():
         return lax.fori_loop(0, limit, revise, state, unroll=limit == 1)
+    if limit == 1:  # a branch would copy the state
+        going = count.astype(bool)
+        return lax.while_loop(
+            lambda s: s[0], lambda s: (False, revise(jnp.int32(0), s[1])), (going, state)
+        )[1]
     return lax.fori_loop(0, count.astype(jnp.int32), revise, state)
 
 

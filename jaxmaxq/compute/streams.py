@@ -2,20 +2,28 @@
 
 import jax
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 from jax.extend.random import threefry_2x32
 
-
-def words(key_data: Array, page: Array, rows: int, columns: int) -> Array:
-    """[rows, columns] random 32-bit words: one page of the stream that a key starts."""
-    count = -(-rows * columns // 2)
-    counters = jnp.stack([jnp.arange(count, dtype=jnp.uint32), jnp.full(count, page, jnp.uint32)])
-    return threefry_2x32(key_data, counters).ravel()[: rows * columns].reshape(rows, columns)
+from jaxmaxq.compute.control import once
 
 
-def as_uniform(bits: Array) -> Array:
-    """Numbers in [0, 1)."""
-    return lax.bitcast_convert_type(bits >> 8, jnp.int32).astype(jnp.float32) * 2.0**-24
+def words(key_data: Array, page: Array, count: int) -> Array:
+    """[count] random 32-bit words: one page of the stream that a key starts."""
+    pairs = -(-count // 2)
+    counters = jnp.stack([jnp.arange(pairs, dtype=jnp.uint32), jnp.full(pairs, page, jnp.uint32)])
+    return threefry_2x32(key_data, counters).ravel()[:count]
+
+
+def uniforms(key_data: Array, page: Array, rows: int, columns: int) -> Array:
+    """[rows, columns] numbers in [0, 1)."""
+    bits = words(key_data, page, rows * columns)
+    flat = once(lambda: (bits >> 8).view(jnp.int32).astype(jnp.float32) * 2.0**-24)
+    return flat.reshape(rows, columns)
+
+
+def keys(key_data: Array, page: Array, rows: int) -> Array:
+    return as_key(words(key_data, page, 2 * rows).reshape(rows, 2))
 
 
 def as_key(bits: Array) -> Array:

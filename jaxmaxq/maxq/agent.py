@@ -9,7 +9,7 @@ from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get
 from jaxmaxq.compute.control import once
 from jaxmaxq.maxq.history import History
-from jaxmaxq.maxq.learning import Experience, Percept, find_learners, learn
+from jaxmaxq.maxq.learning import Experience, Percept, cool_ended, find_learners, learn
 from jaxmaxq.maxq.model import Memory, Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import Wiring, survey, with_descendants
@@ -39,7 +39,7 @@ def wake(model: Model, memory: Memory, seen: Array) -> Agent:
 def respond(
     model: Model, wiring: Wiring, rates: Rates, agent: Agent, percept: Percept, draws: Array
 ) -> tuple[Agent, Decision]:
-    """`draws` holds a uniform number from [0, 1) for each level of the stack."""
+    """`draws` holds a uniform number from [0, 1) for each depth in the graph."""
     (memory, stack, history), seen = agent, percept.seen
     observation = model.packing.unpack(seen)
     options = survey(model, wiring, observation)
@@ -50,11 +50,13 @@ def respond(
     # Values at s′ are computed once, before the updates. They serve the targets and the choices.
     bootstrapping = jnp.where((learners != NOBODY) & ~endings.ended, stack.node, NOBODY)
     asked = bitsets.add(once(bitsets.of, bootstrapping, model.nodes.count), chooser(stack, level))
-    values = evaluate(model, wiring, memory, seen, options, with_descendants(model, options, asked))
+    memory = memory._replace(beta=cool_ended(model, rates, stack, endings, memory.beta))
+    wanted = with_descendants(model, options, asked)
+    values = evaluate(model, wiring, rates, memory, seen, options, wanted, draws)
 
     experience = Experience(stack, history, percept, endings.ended, learners, values)
-    memory = learn(model, rates, memory, experience)
-    stack, leaf = descend(model, rates, memory.beta, stack, level, seen, options, values, draws)
+    memory = memory._replace(weights=learn(model, rates, memory.weights, experience))
+    stack, leaf = descend(model, rates, stack, level, seen, options, values.choice)
 
     action = _action(model, get(stack, leaf), observation)
     acts = bitsets.contains(options.runnable, ROOT) & ~percept.terminated & ~percept.truncated

@@ -11,7 +11,7 @@ from jaxmaxq.compute.arrays import get, take
 from jaxmaxq.compute.control import once, repeat
 from jaxmaxq.maxq import rules
 from jaxmaxq.maxq.history import History
-from jaxmaxq.maxq.model import Memory, Model, Rates, Weights
+from jaxmaxq.maxq.model import Model, Rates, Weights
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import argument_passed
 from jaxmaxq.maxq.stack import Endings, Stack
@@ -44,9 +44,11 @@ def find_learners(model: Model, rates: Rates, stack: Stack, endings: Endings) ->
     return jnp.where(endings.child_ended & (take(rates.alpha, slots) > 0), slots, NOBODY)
 
 
-def learn(model: Model, rates: Rates, memory: Memory, experience: Experience) -> Memory:
+def learn(
+    model: Model, rates: Rates, weights: tuple[Weights, ...], experience: Experience
+) -> tuple[Weights, ...]:
     composites = len(model.graph.composites)
-    learning = once(bitsets.of, experience.learners, len(memory.weights))
+    learning = once(bitsets.of, experience.learners, len(weights))
 
     def teach(slot: int, weights: Weights) -> Weights:
         learns = bitsets.contains(learning, slot)
@@ -61,11 +63,8 @@ def learn(model: Model, rates: Rates, memory: Memory, experience: Experience) ->
 
     # Leaves are often all frozen, and then one test passes over them.
     some_leaf = (experience.learners >= composites).any()
-    return Memory(
-        tuple(map(teach, range(composites), memory.weights))
-        + repeat(some_leaf, 1, teach_leaves, memory.weights[composites:]),
-        _cool_ended(model, rates, experience, memory.beta),
-    )
+    taught = tuple(map(teach, range(composites), weights))
+    return taught + repeat(some_leaf, 1, teach_leaves, weights[composites:])
 
 
 def _frame_of(model: Model, rates: Rates, experience: Experience, slot: int) -> tuple[Array, ...]:
@@ -111,9 +110,9 @@ def _teach_composite(
     pseudo_reward = model.graph.composites[slot].reward_for_ending(
         model.packing.unpack(percept.seen), argument, percept.terminated
     )
-    q, greedy, value = get(experience.values, frame.node)
+    _, best, value = get(experience.values, frame.node)
     return Weights(
-        update(weights.inner, pseudo_reward if model.pseudo_rewards else 0.0, get(q, greedy)),
+        update(weights.inner, pseudo_reward if model.pseudo_rewards else 0.0, best),
         None if weights.outer is None else update(weights.outer, 0.0, value),
     )
 
@@ -135,10 +134,12 @@ def _would_call_the_same(
     return get(jnp.stack(children), get(stack.choice, level)) == get(stack.node, level + 1)
 
 
-def _cool_ended(model: Model, rates: Rates, experience: Experience, beta: Array) -> Array:
+def cool_ended(model: Model, rates: Rates, stack: Stack, endings: Endings, beta: Array) -> Array:
+    """Raise the β of each composite that has ended."""
+
     def cooled() -> Array:
-        slots = jnp.where(experience.ended, take(model.nodes.slot, experience.stack.node), NOBODY)
+        slots = jnp.where(endings.ended, take(model.nodes.slot, stack.node), NOBODY)
         ended = (slots[:, None] == jnp.arange(len(beta))).any(0)
         return jnp.where(ended, rules.cool(beta, rates.beta_growth, rates.beta_max), beta)
 
-    return lax.cond(experience.ended.any(), cooled, lambda: beta)
+    return lax.cond(endings.ended.any(), cooled, lambda: beta)

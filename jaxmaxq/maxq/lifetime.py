@@ -64,17 +64,24 @@ def is_over(job: Job, tally: Tally) -> Array:
 
 def advance(model: Model, job: Job, life: Life) -> Life:
     """`STRIDE` ticks."""
-    wiring, uniforms = once(wire, model, job.edges), model.task.environment.uniforms
-    # Odd pages of the environment's stream drive steps. Even ones start trials.
-    noise = streams.words(job.environment_key, 2 * life.strides + 1, STRIDE, uniforms or 2)
-    noise = streams.as_uniform(noise) if uniforms else streams.as_key(noise)
-    draws = streams.words(job.policy_key, life.strides, STRIDE, model.nodes.levels)
+    wiring = once(wire, model, job.edges)
     life, _ = lax.scan(
-        lambda life, random: (tick(model, job, wiring, life, *random), None),
+        lambda life, numbers: (tick(model, job, wiring, life, *numbers), None),
         life,
-        (noise, streams.as_uniform(draws)),
+        stride_numbers(model, job, life.strides),
     )
     return life._replace(strides=life.strides + 1)
+
+
+def stride_numbers(model: Model, job: Job, stride: Array) -> tuple[Array, Array]:
+    """[STRIDE] The environment's noise and the policy's draws for each tick of a stride."""
+    # Odd pages of the environment's stream drive steps. Even ones start trials.
+    stream, uniforms = (
+        (job.environment_key, 2 * stride + 1, STRIDE),
+        model.task.environment.uniforms,
+    )
+    noise = streams.uniforms(*stream, uniforms) if uniforms else streams.keys(*stream)
+    return noise, streams.uniforms(job.policy_key, stride, STRIDE, model.nodes.levels)
 
 
 def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws: Array) -> Life:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxmaxq.compute.arrays import padded
 from jaxmaxq.task.graph import Edge, Graph
 
 NOBODY = -1
@@ -29,7 +28,7 @@ class Nodes:
         self.count, self.first_leaf = len(self.slot), int(self.first[len(graph.composites)])
         self.levels = int(graph.depth.max()) + 1
         choices = [*map(len, graph.calls), *(leaf.choices for leaf in graph.leaves.values())]
-        self.width = padded(max(choices))
+        self.width = max(choices)
         self.callee = np.full((self.count, self.width), NOBODY, np.int32)
         self.binding = np.zeros_like(self.callee)
         self.bound: list[tuple[int, Edge]] = []

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import jax
 import jax.numpy as jnp
 from jax import Array
-from jax.typing import ArrayLike
 
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get, take
@@ -75,12 +74,22 @@ def survey(model: Model, wiring: Wiring, observation: Tree) -> Options:
     return Options(runnable, jnp.stack(children[::-1]), jnp.stack(passed))
 
 
-def callees(model: Model, options: Options, node: ArrayLike) -> Array:
-    """[K] The node that each of a node's choices would call."""
-    first = get(model.nodes.callee, node)
-    if not model.nodes.bound:
+def callees(model: Model, options: Options, slot: int, argument: Array) -> Array:
+    """[K] The node that each of a composite's choices would call."""
+    nodes, calls = model.nodes, model.graph.calls[slot]
+    first = jnp.asarray(nodes.first[[edge.child for edge in calls]])
+    if all(edge.binding is None for edge in calls):
         return first
-    return first + take(options.passed, get(model.nodes.binding, node))
+    return first + take(options.passed, get(nodes.binding[nodes.of(slot), : len(calls)], argument))
+
+
+def callee(model: Model, options: Options, node: Array, choice: Array) -> Array:
+    """The node that a choice calls; NOBODY for a leaf's."""
+    place = node * model.nodes.width + choice
+    passed = (
+        get(options.passed, get(model.nodes.binding.ravel(), place)) if model.nodes.bound else 0
+    )
+    return get(model.nodes.callee.ravel(), place) + passed
 
 
 def with_descendants(model: Model, options: Options, asked: Array) -> Array:

@@ -4,30 +4,28 @@ from itertools import accumulate
 
 import chex
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
-from jaxmaxq.compute.arrays import exp, get, total
+from jaxmaxq.compute.arrays import exp
 from jaxmaxq.compute.control import once
 
 CLOSED = -jnp.inf
 """The value of a choice that cannot be made."""
 
 
-def choose(q: Array, greedy: Array, beta: Array, epsilon: Array, draw: Array) -> Array:
+def choose(q: Array, beta: Array, epsilon: Array, draw: Array) -> Array:
     """Boltzmann selection (Eq. 5), or ε-greedy once the best choice would pass 1 − ε.
 
     `draw` is uniform in [0, 1).
     """
-    chex.assert_rank([q, greedy, beta, epsilon, draw], [1, 0, 0, 0, 0])
-    best = get(q, greedy)
-    weights = once(lambda: exp(beta * (q - best)))
-    capped = total(weights) * (1 - epsilon) < 1
-
-    def at_random() -> Array:
-        chances = jnp.where(capped, q > CLOSED, weights)
-        return sample(chances, jnp.where(capped, draw / epsilon, draw))
-
-    return lax.cond(capped & (draw >= epsilon), lambda: greedy, at_random)
+    chex.assert_rank([q, beta, epsilon, draw], [1, 0, 0, 0])
+    if len(q) == 1:
+        return jnp.int32(0)
+    weights = once(lambda: exp(beta * (q - q.max())))
+    capped = list(accumulate(weights))[-1] * (1 - epsilon) < 1
+    at_random = sample((q > CLOSED).astype(jnp.float32), draw / epsilon)
+    nearly_greedy = jnp.where(draw < epsilon, at_random, jnp.argmax(q))
+    return jnp.where(capped, nearly_greedy, sample(weights, draw))
 
 
 def sample(weights: Array, draw: Array) -> Array:

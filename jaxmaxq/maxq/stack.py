@@ -8,11 +8,9 @@ from jax import Array
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get, put
 from jaxmaxq.compute.control import loop
-from jaxmaxq.maxq import rules
 from jaxmaxq.maxq.model import Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.maxq.options import Options, callees
-from jaxmaxq.maxq.values import Values
+from jaxmaxq.maxq.options import Options, callee
 from jaxmaxq.task.graph import ROOT
 
 
@@ -58,26 +56,23 @@ def chooser(stack: Stack, level: Array) -> Array:
 def descend(
     model: Model,
     rates: Rates,
-    betas: Array,
     stack: Stack,
     level: Array,
     seen: Array,
     options: Options,
-    values: Values,
-    draws: Array,
+    choices: Array,
 ) -> tuple[Stack, Array]:
-    """Keep the frames above `level`, and choose from there down. Also returns the leaf's level."""
+    """Keep the frames above `level`, and follow the nodes' `choices` [N] from there down.
+
+    Also returns the leaf's level.
+    """
     nodes = model.nodes
 
     def call(state: tuple[Array, Array, Stack]) -> tuple[Array, Array, Stack]:
         level, node, stack = state
-        own_beta = get(betas, get(nodes.slot, node))
-        beta = jnp.where(node >= nodes.first_leaf, rates.leaf_beta, own_beta)
-        q, greedy, _ = get(values, node)
-        choice = rules.choose(q, greedy, beta, rates.epsilon, get(draws, level))
-        choice = jnp.where(rates.greedy, greedy, choice)
+        choice = get(choices, node)
         stack = put(stack, level, Stack(node, choice, jnp.int32(1), rates.gamma, seen))
-        return level + 1, get(callees(model, options, node), choice), stack
+        return level + 1, callee(model, options, node, choice), stack
 
     kept = stack._replace(
         node=jnp.where(jnp.arange(nodes.levels) < level, stack.node, NOBODY),

@@ -1,4 +1,4 @@
-"""The value decomposition (Eqs. 8, 9 and 15), computed only where it is needed."""
+"""The value decomposition (Eqs. 8, 9 and 15), and the choice that each node would make by it."""
 
 from functools import partial
 from typing import NamedTuple
@@ -10,42 +10,54 @@ from jax import Array
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get
 from jaxmaxq.compute.control import map_where, once
-from jaxmaxq.maxq.model import Memory, Model
+from jaxmaxq.maxq import rules
+from jaxmaxq.maxq.model import Memory, Model, Rates
 from jaxmaxq.maxq.options import Options, Wiring, callees
-from jaxmaxq.maxq.rules import CLOSED
 
 
 class Values(NamedTuple):
-    """A node's values at one observation."""
+    """A node's, at one observation."""
 
-    q: Array  # [K] what it chooses by: C̃ + V of each child, or a leaf's action values
-    greedy: Array  # a*
-    value: Array  # V, which its parents see: C(a*) + V(a*)
+    choice: Array  # the child or action that it takes if it has to choose
+    best: Array  # C̃(a*) + V(a*), which it chooses by
+    value: Array  # V = C(a*) + V(a*), which its parents see
 
 
 def evaluate(
-    model: Model, wiring: Wiring, memory: Memory, seen: Array, options: Options, wanted: Array
+    model: Model,
+    wiring: Wiring,
+    rates: Rates,
+    memory: Memory,
+    seen: Array,
+    options: Options,
+    wanted: Array,
+    draws: Array,
 ) -> Values:
     """[N] Values of the nodes in the set `wanted`, which must hold all that they can call."""
     graph, nodes = model.graph, model.nodes
     by_slot: dict[int, Values] = {}
+    # One array, since each that enters a branch has a cost.
+    settings = jnp.array([rates.epsilon, rates.leaf_beta, rates.greedy])
+    exploration = once(jnp.concatenate, [settings, draws])
 
-    def pad(q: Array) -> Array:
-        return jnp.pad(q, (0, nodes.width - len(q)), constant_values=CLOSED)
+    def choose(slot: int, q: Array) -> Array:
+        epsilon, leaf_beta, greedy, *own_draws = exploration
+        beta = leaf_beta if slot in graph.leaves else memory.beta[slot]
+        choice = rules.choose(q, beta, epsilon, own_draws[graph.depth[slot]])
+        return jnp.where(greedy > 0, jnp.argmax(q), choice)
 
     def of_leaf(slot: int, argument: Array) -> Values:
         observation = model.packing.unpack(seen)
         action_value = model.functions[slot].value(
             memory.weights[slot].inner, observation, argument
         )
-        q = once(lambda: jax.vmap(action_value)(jnp.arange(graph.leaves[slot].choices)))
-        greedy = jnp.argmax(q)
-        return Values(pad(q), greedy, get(q, greedy))
+        q = once(jax.vmap(action_value), jnp.arange(graph.leaves[slot].choices))
+        return Values(choose(slot, q), q.max(), q.max())
 
     def of_composite(slot: int, argument: Array) -> Values:
         observation, calls = model.packing.unpack(seen), graph.calls[slot]
         function, (inner, outer) = model.functions[slot], memory.weights[slot]
-        children = callees(model, options, nodes.first[slot] + argument)[: len(calls)]
+        children = callees(model, options, slot, argument)
         present = wiring.edges[calls[0].index : calls[-1].index + 1]
         allowed = present & bitsets.contains(options.runnable, children)
         child_value = jnp.stack(
@@ -55,15 +67,15 @@ def evaluate(
             ]
         )
         completion = map_where(allowed, function.value(inner, observation, argument))
-        q = once(lambda: jnp.where(allowed, completion + child_value, CLOSED))
-        greedy = jnp.argmax(q)
-        if outer is None:
-            return Values(pad(q), greedy, get(q, greedy))
-        value = function.value(outer, observation, argument)(greedy) + get(child_value, greedy)
-        return Values(pad(q), greedy, value)
+        q = once(jnp.where, allowed, completion + child_value, rules.CLOSED)
+        value = best = q.max()
+        if outer is not None:
+            greedy = jnp.argmax(q)
+            value = function.value(outer, observation, argument)(greedy) + get(child_value, greedy)
+        return Values(choose(slot, q), best, value)
 
     for slot in reversed(range(len(graph.subtasks))):
         of_node = partial(of_leaf if slot in graph.leaves else of_composite, slot)
         by_slot[slot] = map_where(bitsets.contains(wanted, nodes.of(slot)), of_node)
     in_order = [by_slot[slot] for slot in sorted(by_slot)]
-    return once(lambda: jax.tree.map(lambda *parts: jnp.concatenate(parts), *in_order))
+    return once(jax.tree.map, lambda *parts: jnp.concatenate(parts), *in_order)

@@ -85,7 +85,7 @@ class Engine:
         try:
             chosen, scores = zip(*pool.map(run, self._blocks(store, rows)), strict=True)
         finally:
-            pool.shutdown(cancel_futures=True)
+            pool.shutdown(wait=False, cancel_futures=True)
         order = np.argsort(np.concatenate(chosen))
         return jax.tree.map(lambda *parts: np.concatenate(parts)[order], *scores)
 
