@@ -8,8 +8,16 @@ class UserError(ValueError):
     """A fault in settings, files or a task. Commands print its message without a traceback."""
 
 
+def nearest(word: str, valid: Iterable[str]) -> str | None:
+    """The valid spelling that is closest to `word`, if any is close."""
+    by_lower = {name.lower(): name for name in valid}
+    matches = difflib.get_close_matches(word.lower()[:100], by_lower, n=1)
+    return by_lower[matches[0]] if matches else None
+
+
 def suggest(word: str, valid: Iterable[str]) -> str:
     """A sentence that offers the nearest valid spelling, or else all of them."""
     names = list(valid)
-    nearest = difflib.get_close_matches(word.lower(), names, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
+    if match := nearest(word, names):
+        return f"Did you mean '{match}'?"
+    return f"Choose from: {', '.join(names)}." if names else "There are none."

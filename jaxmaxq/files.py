@@ -4,6 +4,7 @@ import os
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import Any, TextIO
 
@@ -16,6 +17,9 @@ from ruamel.yaml.events import (
     CollectionStartEvent,
     ScalarEvent,
 )
+from ruamel.yaml.nodes import SequenceNode
+from ruamel.yaml.reader import ReaderError
+from ruamel.yaml.representer import SafeRepresenter
 
 from jaxmaxq.errors import UserError
 
@@ -35,6 +39,8 @@ def read_yaml(path: Path) -> Any:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
+    except (ValueError, RuntimeError):  # a null byte, or the home of an unknown user
+        raise UserError(f"Cannot read {str(path)!r}: it is not a valid path.") from None
     return parse_yaml(content, str(path))
 
 
@@ -46,12 +52,24 @@ def parse_yaml(content: bytes, source: str) -> Any:
         _check_limits(content, source)
         return YAML(typ="safe", pure=True).load(content)
     except MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UserError(f"{source}{line}: {error.problem}.") from None
+        raise UserError(_syntax_fault(error, source)) from None
+    except ReaderError as error:
+        raise UserError(f"{source} is not UTF-8 text, at byte {error.position}.") from None
     except UserError:
         raise
-    except (YAMLError, ValueError, TypeError) as error:  # the latter from tags and odd keys
-        raise UserError(f"{source} is not YAML text: {str(error).splitlines()[0]}.") from None
+    except (YAMLError, ValueError, TypeError, LookupError, AssertionError) as error:
+        # Beside its own errors, the reader raises these for odd tags, keys and directives.
+        raise UserError(f"{source} is not valid YAML: {error}.") from None
+
+
+def _syntax_fault(error: MarkedYAMLError, source: str) -> str:
+    line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+    problem = str(error.problem).partition(" with value ")[0]  # a duplicate's may be very long
+    if "'\\t'" in problem:
+        problem = "YAML takes spaces here, not tabs"
+    elif error.context and error.context_mark and "duplicate" not in problem:
+        problem += f" ({error.context}, from line {error.context_mark.line + 1})"
+    return f"{source}{line}: {problem}."
 
 
 def _check_limits(content: bytes, source: str) -> None:
@@ -74,12 +92,12 @@ def _check_limits(content: bytes, source: str) -> None:
 
 def decimal_comma_hint(path: Path) -> str:
     """For an error about a file's values: YAML reads `[0,5]` as two numbers, without complaint."""
-    for number, line in enumerate(path.expanduser().read_bytes().splitlines(), 1):
+    lines = path.read_bytes().splitlines() if path.is_file() else []
+    for number, line in enumerate(lines, 1):
         if found := _DECIMAL_COMMA.search(line.partition(b"#")[0]):
-            text = found[0].decode()
-            return (
-                f" If {text} on line {number} has a decimal comma, write {text.replace(',', '.')}."
-            )
+            typed = found[0].decode()
+            meant = typed.replace(",", ".")
+            return f" If {typed} on line {number} has a decimal comma, write {meant}."
     return ""
 
 
@@ -97,8 +115,37 @@ def replacing(path: Path) -> Iterator[TextIO]:
         partial.unlink(missing_ok=True)
 
 
-def write_yaml(path: Path, data: object) -> None:
+def remove_partial_copies(path: Path) -> None:
+    """Those that a process left behind when it was killed while `replacing` the path."""
+    for partial in path.parent.glob(f".{path.name}.*.partial"):
+        partial.unlink()
+
+
+def move_aside(path: Path, label: str) -> Path:
+    """Rename it to `label-1-name`, or with the next number that is free."""
+    names = (path.with_name(f"{label}-{k}-{path.name}") for k in count(1))
+    return path.rename(next(name for name in names if not name.exists()))
+
+
+class _AsTyped(SafeRepresenter):
+    """Writes as a person would: a key on each line, in order, and a plain list on one line."""
+
+    def ignore_aliases(self, data: object) -> bool:
+        return True
+
+    def represent_list(self, data: list[object]) -> SequenceNode:
+        is_plain = not any(isinstance(entry, list | dict) for entry in data)
+        return self.represent_sequence("tag:yaml.org,2002:seq", data, flow_style=is_plain)
+
+
+_AsTyped.add_representer(list, _AsTyped.represent_list)
+
+
+def write_yaml(path: Path, data: object, header: str = "") -> None:
     yaml = YAML(typ="safe", pure=True)
+    yaml.Representer, yaml.default_flow_style, yaml.width = _AsTyped, False, 100
     yaml.representer.sort_base_mapping_type_on_output = False
+    yaml.indent(mapping=2, sequence=4, offset=2)
     with replacing(path) as file:
+        file.write(header)
         yaml.dump(data, file)

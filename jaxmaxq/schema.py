@@ -1,5 +1,6 @@
 """Typed descriptions of what users write, and short messages where it does not fit them."""
 
+import re
 import reprlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -33,12 +34,12 @@ class Schema(BaseModel):
             return {} if data is None else data
         for key, value in data.items():
             if key not in cls.model_fields and cls.model_config["extra"] == "forbid":
-                hint = suggest(str(key), cls.model_fields) if cls.model_fields else "It takes none."
+                hint = suggest(str(key), cls.model_fields)
                 raise PydanticCustomError("key", "unknown key. {hint}", {"key": key, "hint": hint})
-            if isinstance(value, bool) and key in cls.model_fields:
-                annotation = str(cls.model_fields[key].annotation)
-                if "bool" not in annotation and "Any" not in annotation:
-                    raise PydanticCustomError("key", "it is not true or false.", {"key": key})
+            kind = str(cls.model_fields[key].annotation) if key in cls.model_fields else "Any"
+            if isinstance(value, bool) and "bool" not in kind and "Any" not in kind:
+                # Pydantic would take `true` for the number 1.
+                raise PydanticCustomError("key", "it takes no true or false.", {"key": key})
         return data
 
     @classmethod
@@ -52,7 +53,7 @@ class Schema(BaseModel):
         try:
             return validate(cls, data, lambda key: str(path))
         except UserError as error:
-            raise UserError(f"{error}{decimal_comma_hint(path)}") from None
+            raise UserError(f"{error}{decimal_comma_hint(path.expanduser())}") from None
 
 
 def validate(schema: type[S], data: object, source: Callable[[Key], str], prefix: Key = ()) -> S:
@@ -77,16 +78,28 @@ def _complaint(details: ErrorDetails) -> str:
         return str(context["error"])
     if kind == "missing":
         return "this is required, and missing."
-    expected = {
-        "model_type": "expected keys with values",
-        "dict_type": "expected keys with values",
-        "tuple_type": "expected a list",
-        "too_long": f"expected at most {context.get('max_length')} entries",
-        "too_short": f"expected at least {context.get('min_length')} entries",
-    }.get(kind, details["msg"].replace("Input should be", "expected").partition(", ")[0])
-    if kind == "literal_error":
-        expected = f"expected {context['expected']}"
     hint = ""
     if kind == "float_parsing" and "," in given:
         hint = f" If that is a decimal comma, write {given.replace(',', '.')}."
-    return f"{expected}, not {reprlib.repr(given)}.{hint}"
+    elif kind == "int_parsing" and "," in given:
+        hint = " Write a number without commas, and a list in [brackets]."
+    return f"expected {_expected(details)}, not {reprlib.repr(given)}.{hint}"
+
+
+def _expected(details: ErrorDetails) -> str:
+    context = details.get("ctx", {})
+    return {
+        "model_type": "keys with values",
+        "dict_type": "keys with values",
+        "list_type": "a list",
+        "tuple_type": "a list",
+        "bool_type": "true or false",
+        "bool_parsing": "true or false",
+        "literal_error": f"{context.get('expected')}",
+        "too_long": f"a list of at most {context.get('max_length')}",
+        "too_short": f"a list of at least {context.get('min_length')}",
+        "greater_than": f"more than {context.get('gt')}",
+        "greater_than_equal": f"at least {context.get('ge')}",
+        "less_than": f"less than {context.get('lt')}",
+        "less_than_equal": f"at most {context.get('le')}",
+    }.get(details["type"], re.sub("^Input should be |, .*", "", details["msg"]))

@@ -1,14 +1,13 @@
 """`python -m jaxmaxq.train`"""
 
+import secrets
 import time
-from itertools import count
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from jaxmaxq.commands import application, reporting_errors
-from jaxmaxq.errors import UserError
 
 
 def train(
@@ -39,22 +38,18 @@ def train(
 
         from jaxmaxq.compute.xla import cache_compilations
         from jaxmaxq.runs import cluster, training
-        from jaxmaxq.runs.stopping import NONE_FUNCTIONS
 
         cache_compilations()
         cluster.join()
         result = training.train(given, None, out if out or resume else _new_folder(), resume)
+        result.check_functioning()
         if cluster.is_leader():
             typer.echo(f"{result}\nSaved in {result.folder}")
-        if all(run.stopped == NONE_FUNCTIONS for run in result.runs):
-            cause = "values diverged" if result.best.diverged else "the root had no child to run"
-            raise UserError(f"No hierarchy can function: {cause}. See generations.csv.")
 
 
 def _new_folder() -> Path:
-    stamp = time.strftime("%Y-%m-%d-%H%M%S")
-    names = (Path("runs", stamp + f"-{k}" * (k > 1)) for k in count(1))
-    return next(path for path in names if not path.exists())
+    """The random part keeps apart commands that start in the same second."""
+    return Path("runs", f"{time.strftime('%Y-%m-%d-%H%M%S')}-{secrets.token_hex(3)}")
 
 
 if __name__ == "__main__":

@@ -12,7 +12,6 @@ import shutil
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from importlib.metadata import version
-from itertools import count
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -36,9 +35,9 @@ class Facts(NamedTuple):
 
     config: dict[str, Any]
     task: dict[str, Any]  # see `identity`
-    rounds: int  # generations of the loop; it names the checkpoint
-    train_seconds: float
-    compile_seconds: float
+    rounds: int = 0  # generations of the loop; it names the checkpoint
+    train_seconds: float = 0.0
+    compile_seconds: float = 0.0
 
 
 class Checkpoint(NamedTuple):
@@ -47,37 +46,23 @@ class Checkpoint(NamedTuple):
 
     def snapshot(self, model: Model) -> Snapshot:
         """For a model whose layout is that in `facts.task`."""
-        leaves = jax.tree.leaves(self.stored.memory)
-        return self.stored._replace(
-            memory=jax.tree.unflatten(jax.tree.structure(model.shapes), leaves)
-        )
+        structure, leaves = jax.tree.structure(model.shapes), jax.tree.leaves(self.stored.memory)
+        return self.stored._replace(memory=jax.tree.unflatten(structure, leaves))
 
 
 class Damaged(Exception):
-    pass
+    """A checkpoint is not as it was written."""
 
 
 def save(folder: Path, facts: Facts, snapshot: Snapshot, keep: int) -> None:
     """Add a checkpoint to `folder`, whole or not at all, and then drop the oldest."""
-    arrays = {"beta": snapshot.memory.beta, "generations": snapshot.generations}
-    arrays |= {f"records_{name}": field for name, field in snapshot.records._asdict().items()}
-    for slot, weights in enumerate(snapshot.memory.weights):
-        arrays |= {f"weights_{slot}_{k}": x for k, x in enumerate(jax.tree.leaves(weights))}
     partial = folder.resolve() / ".partial"
     shutil.rmtree(partial, ignore_errors=True)
     try:
         partial.mkdir(parents=True)
-        _write_arrays(partial / ARRAYS, arrays)
-        content = facts._asdict() | {
-            "format": FORMAT,
-            "versions": {name: version(name) for name in LIBRARIES},
-            "files": {
-                path.relative_to(partial).as_posix(): _file_digest(path) for path in _files(partial)
-            },
-        }
-        manifest = {"digest": _content_digest(content), "content": content}
-        (partial / MANIFEST).write_text(json.dumps(manifest, indent=1))
-        for path in _files(partial):
+        _write_arrays(partial / ARRAYS, _by_name(snapshot))
+        _write_manifest(partial, facts)
+        for path in _files(partial).values():
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
         partial.rename(folder / str(facts.rounds))
@@ -97,9 +82,9 @@ def newest(folder: Path, on_damage: Callable[[Path, str], None]) -> Checkpoint |
     return None
 
 
-def move_aside(path: Path) -> Path:
-    names = (path.with_name(f"damaged-{path.name}-{k}") for k in count(1))
-    return path.rename(next(name for name in names if not name.exists()))
+def any_in(folder: Path) -> bool:
+    """Whether it holds a checkpoint of ours, sound or not."""
+    return any((path / ARRAYS).exists() for path in _numbered(folder))
 
 
 def _numbered(folder: Path) -> list[Path]:
@@ -117,35 +102,48 @@ def _load(path: Path) -> Checkpoint:
         [arrays[f"weights_{slot}_{k}"] for k in range(len(subtask["weights"]))]
         for slot, subtask in enumerate(facts.task["subtasks"].values())
     )
+    memory = Memory(weights, arrays["beta"])
     records = Records(*(arrays[f"records_{name}"] for name in Records._fields))
-    return Checkpoint(
-        facts, Snapshot(Memory(weights, arrays["beta"]), arrays["generations"], records)
-    )
+    return Checkpoint(facts, Snapshot(memory, arrays["generations"], records))
 
 
 def _verified_manifest(path: Path) -> dict[str, Any]:
     try:
         manifest = json.loads((path / MANIFEST).read_bytes())
-        content, matches = (
-            manifest["content"],
-            manifest["digest"] == _content_digest(manifest["content"]),
-        )
+        content, digest = manifest["content"], manifest["digest"]
     except (FileNotFoundError, NotADirectoryError, ValueError, KeyError, TypeError):
         raise Damaged(f"{MANIFEST} is missing or unreadable") from None
-    if not matches:
+    if digest != _content_digest(content):
         raise Damaged(f"{MANIFEST} does not match its digest")
     if content["format"] > FORMAT:
-        raise UserError(
-            f"{path} has format {content['format']}, and this jaxmaxq reads up to {FORMAT}. "
-            "Upgrade it."
-        )
-    present = {file.relative_to(path).as_posix(): file for file in _files(path)}
+        found = f"{path} has format {content['format']}"
+        raise UserError(f"{found}, and this jaxmaxq reads up to format {FORMAT}. Upgrade it.")
+    present = _files(path)
     for name, digest in content["files"].items():
         if name not in present:
             raise Damaged(f"{name} is missing")
         if _file_digest(present[name]) != digest:
             raise Damaged(f"{name} does not match its digest")
     return content
+
+
+def _by_name(snapshot: Snapshot) -> dict[str, Any]:
+    arrays = {"beta": snapshot.memory.beta, "generations": snapshot.generations}
+    arrays |= {f"records_{name}": field for name, field in snapshot.records._asdict().items()}
+    for slot, weights in enumerate(snapshot.memory.weights):
+        arrays |= {f"weights_{slot}_{k}": x for k, x in enumerate(jax.tree.leaves(weights))}
+    return arrays
+
+
+def _write_manifest(folder: Path, facts: Facts) -> None:
+    content = {
+        "format": FORMAT,
+        "versions": {name: version(name) for name in LIBRARIES},
+        **facts._asdict(),
+        "files": {name: _file_digest(path) for name, path in _files(folder).items()},
+    }
+    manifest = {"digest": _content_digest(content), "content": content}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
 def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
@@ -173,8 +171,9 @@ def _orbax() -> Iterator[Any]:
         logger.setLevel(level)
 
 
-def _files(folder: Path) -> list[Path]:
-    return sorted(path for path in folder.rglob("*") if path.is_file())
+def _files(folder: Path) -> dict[str, Path]:
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {path.relative_to(folder).as_posix(): path for path in files}
 
 
 def _file_digest(path: Path) -> str:

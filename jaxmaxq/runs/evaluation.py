@@ -12,6 +12,7 @@ from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.heldout import held_out
 from jaxmaxq.runs.jobs import pick
 from jaxmaxq.runs.layers import Layer
+from jaxmaxq.runs.memory import check_memory
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.policy import Champions
 from jaxmaxq.runs.population import Snapshot
@@ -26,17 +27,14 @@ def summarize(setup: Setup, engine: Engine, snapshot: Snapshot) -> Result:
     """Score every run's champion on held-out trials. The times are left at zero."""
     task, runs, own = setup.task, setup.runs, cluster.own_share(len(setup.runs))
     masks, memory = snapshot.champions(task.fitness)
-    scores = cluster.gather(
-        held_out(setup, runs[own], engine, masks[own], pick(memory, own)), len(runs)
-    )
-    stopped = Limits(task, runs).reasons(
-        snapshot.latest(), snapshot.generations, snapshot.env_steps
-    )
+    own_scores = held_out(setup, runs[own], engine, masks[own], pick(memory, own))
+    scores, env_steps = cluster.gather(own_scores, len(runs)), snapshot.env_steps
+    stopped = Limits(task, runs).reasons(snapshot.latest(), snapshot.generations, env_steps)
     results = [
         RunResult(
             seed=run.seed,
             generations=int(snapshot.generations[k]),
-            env_steps=int(steps),
+            env_steps=int(env_steps[k]),
             heldout_steps=float(scores.steps[k].mean()),
             heldout_return=float(scores.returns[k].mean()),
             hierarchy=task.graph.hierarchy(masks[k]),
@@ -45,10 +43,10 @@ def summarize(setup: Setup, engine: Engine, snapshot: Snapshot) -> Result:
             stopped=str(stopped[k]) or "unfinished",
             sweep=run.swept,
         )
-        for k, (run, steps) in enumerate(zip(runs, snapshot.env_steps, strict=True))
+        for k, run in enumerate(runs)
     ]
-    total = int(snapshot.env_steps.sum())
-    return Result(total, 0.0, 0.0, task.fitness, results, champions=Champions(setup, masks, memory))
+    champions = Champions(setup, masks, memory)
+    return Result(int(env_steps.sum()), 0.0, 0.0, task.fitness, results, champions=champions)
 
 
 def evaluate_run(
@@ -62,6 +60,7 @@ def evaluate_run(
     Nothing is written to the folder.
     """
     setup, snapshot = open_run(folder, task, settings, layers)
+    check_memory(setup)
     engine = Engine(setup.model, setup.config.compute, setup.individuals)
     result = summarize(setup, engine, snapshot)
     return replace(result, compile_seconds=engine.compile_seconds, folder=Path(folder))

@@ -1,20 +1,26 @@
-"""A run's folder: who may write to it, and which settings may resume it."""
+"""A run's folder: what is in it, and who may write to it."""
 
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
 import filelock
 
 from jaxmaxq.errors import UserError
+from jaxmaxq.files import move_aside, remove_partial_copies, write_yaml
 from jaxmaxq.runs import checkpoints, layers
+from jaxmaxq.runs.changes import MAY_CHANGE, MAY_RISE
 from jaxmaxq.runs.checkpoints import Checkpoint
 from jaxmaxq.runs.layers import Layer
 
-MAY_RISE = "evolution.generations", "evolution.max_env_steps"
-MAY_CHANGE = "checkpoint.every_seconds", "checkpoint.keep", "compute.threads"
+SIGNATURE = "# The settings of a jaxmaxq run."
+HEADER = f"""{SIGNATURE}
+# To repeat it:  jaxmaxq train config.yaml
+# To extend it:  raise evolution.generations, and then  jaxmaxq train --resume --out .
+"""
 
 
 class Folder:
@@ -24,82 +30,111 @@ class Folder:
         self.records = self.path / "generations.csv"
         self.summary = self.path / "summary.json"
         self.sweep = self.path / "sweep.csv"
+        self.report = self.path / "report.html"
         self.checkpoints = self.path / "checkpoints"
+        self._lock = self.path / ".lock"
+
+    @property
+    def conclusions(self) -> list[Path]:
+        """The files of a finished run alone."""
+        return [self.summary, self.sweep, self.report]
 
     def holds_run(self) -> bool:
-        files = self.config, self.records, self.summary, self.sweep, self.checkpoints
-        return any(path.exists() for path in files)
+        """A user's own `config.yaml` or `checkpoints` make no run."""
+        if self.config.is_file():
+            with self.config.open("rb") as file:
+                if SIGNATURE.encode() in file.read(200):
+                    return True
+        return checkpoints.any_in(self.checkpoints)
+
+    def check_vacant(self) -> None:
+        """Other files may stay beside a new run, but none that it would replace."""
+        if self.holds_run():
+            fix = "Add --resume to go on with it, or choose another folder."
+            raise UserError(f"{self.path} holds a run already. {fix}")
+        for path in (self.config, self.records, *self.conclusions, self.checkpoints):
+            if path.exists():
+                raise UserError(f"A run would replace {path}. Choose another folder.")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Be its only writer. The system drops the lock when a process dies, however it dies."""
+        """Be its only writer. The system drops the lock when a process dies, however it dies.
+
+        A folder that is made here, and is still empty at the end, goes again.
+        """
+        if self.path.exists() and not self.path.is_dir():
+            raise UserError(f"{self.path} is a file, and a run needs a folder.")
+        made = list(takewhile(lambda path: not path.exists(), [self.path, *self.path.parents]))
         with self.writing():
             self.path.mkdir(parents=True, exist_ok=True)
             try:
-                lock = filelock.FileLock(self.path / ".lock").acquire(blocking=False)
+                lock = filelock.FileLock(self._lock).acquire(blocking=False)
             except filelock.Timeout:
                 raise UserError(f"Another process is writing to {self.path}.") from None
         with lock:
-            yield
+            try:
+                yield
+            finally:
+                with suppress(OSError):
+                    if not self.holds_run():
+                        self._lock.unlink()
+                        for path in made:
+                            path.rmdir()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
         try:
             yield
         except OSError as error:
-            safe = " Its last checkpoint is intact." if any(self.checkpoints.glob("[0-9]*")) else ""
-            raise UserError(
-                f"Cannot write to {self.path}: {error.strerror or error}.{safe}"
-            ) from None
+            safe = " Its last checkpoint is intact." * checkpoints.any_in(self.checkpoints)
+            cause = error.strerror or error
+            raise UserError(f"Cannot write to {self.path}: {cause}.{safe}") from None
 
-    def recover(self, tell: Callable[[str], None]) -> Checkpoint | None:
-        """The newest sound checkpoint, for the holder of the lock. Damaged ones are moved aside."""
+    def write_config(self, config: dict[str, Any]) -> None:
+        with self.writing():
+            write_yaml(self.config, config, HEADER)
 
-        def move_aside(path: Path, fault: str) -> None:
-            moved = checkpoints.move_aside(path)
-            tell(f"Checkpoint {path.name} is damaged ({fault}). It is now {moved}.")
+    def repair(self, tell: Callable[[str], None]) -> Checkpoint | None:
+        """For the holder of the lock: the newest sound checkpoint. Damage is moved aside."""
+
+        def set_aside(path: Path, fault: str) -> None:
+            tell(f"{path} is damaged ({fault}). It is now {move_aside(path, 'damaged')}.")
 
         with self.writing():
-            return checkpoints.newest(self.checkpoints, move_aside)
+            for path in (self.config, self.records, *self.conclusions):
+                remove_partial_copies(path)
+            checkpoint = checkpoints.newest(self.checkpoints, set_aside)
+            if checkpoint is not None and self.config.exists():  # the checkpoint has a copy
+                try:
+                    layers.from_file(self.config)
+                except UserError as fault:
+                    set_aside(self.config, str(fault).rstrip("."))
+        return checkpoint
 
     def read(self) -> Checkpoint:
-        """The newest sound checkpoint, for a reader. Nothing is changed."""
+        """For a reader: the newest sound checkpoint. Nothing is changed."""
 
         def warn(path: Path, fault: str) -> None:
-            warnings.warn(f"Skipping the damaged checkpoint {path} ({fault}).", stacklevel=2)
+            warnings.warn(f"Skipping {path}, which is damaged ({fault}).", stacklevel=2)
 
+        if not self.path.exists():
+            raise UserError(f"{self.path} does not exist.")
         if (checkpoint := checkpoints.newest(self.checkpoints, warn)) is None:
-            fault = (
-                "holds no run with a sound checkpoint" if self.path.exists() else "does not exist"
-            )
+            fault = "has no sound checkpoint" if self.holds_run() else "holds no run"
             raise UserError(f"{self.path} {fault}.")
         return checkpoint
 
-    def stored_settings(self, checkpoint: Checkpoint | None) -> Layer:
-        """`config.yaml`, in which the user may have raised a limit, or else the checkpoint's."""
-        if checkpoint is None or self.config.exists():
-            return layers.from_file(self.config)
-        return layers.from_mapping(checkpoint.facts.config, str(self.checkpoints))
+    def written_settings(self) -> Layer:
+        """What `config.yaml` says now. Its user may have edited it."""
+        return layers.from_file(self.config) if self.config.exists() else Layer({})
 
-
-def forbidden_changes(before: dict[str, Any], after: dict[str, Any]) -> list[str]:
-    """The differences between two resolved configs that a resumed run cannot have."""
-    old, new = layers.from_mapping(before).values, layers.from_mapping(after).values
-    found = []
-    for key in {**old, **new}:
-        a, b = old.get(key), new.get(key)
-        risen = key in MAY_RISE and (b is None or (a is not None and b >= a))
-        moved = key == "task.name" and Path(str(a)).name == Path(str(b)).name
-        if a != b and not (risen or moved or key in MAY_CHANGE):
-            found += _changes(key, a, b)
-    if not found and list(before["sweep"]) != list(after["sweep"]):
-        found.append("the sweep's settings are in another order")
-    return found
-
-
-def _changes(key: str, old: Any, new: Any) -> list[str]:
-    if isinstance(old, dict) and isinstance(new, dict):
-        return [
-            line for k in {**old, **new} for line in _changes(f"{key}.{k}", old.get(k), new.get(k))
-        ]
-    return [f"{key} was {old}, and is {new}"] * (old != new)
+    def stored_settings(self, checkpoint: Checkpoint) -> Layer:
+        """The checkpoint's, with the limits and the place of the task's file from `config.yaml`."""
+        stored = layers.from_mapping(checkpoint.facts.config, str(self.config))
+        with suppress(UserError):
+            written = self.written_settings().values
+            editable = written.keys() & {"task.name", *MAY_RISE, *MAY_CHANGE}
+            edited = stored._replace(values=stored.values | {k: written[k] for k in editable})
+            layers.to_config([edited])
+            return edited
+        return stored

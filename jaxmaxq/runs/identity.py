@@ -1,19 +1,32 @@
-"""What makes a task the same task, so that a run never goes on with another."""
+"""What makes a task the same task, so that a run never goes on with another.
+
+Nothing here rests on computed results, which differ a little between machines and versions of JAX.
+"""
 
 import ast
+import dataclasses
 import hashlib
 import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 
 from jaxmaxq.maxq.model import Model
+from jaxmaxq.runs import registry
 from jaxmaxq.runs.setup import Setup
 from jaxmaxq.task.check import check_description, probe
+from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.inputs import read
 from jaxmaxq.task.task import Task
+
+Description = dict[str, Any]
 
 
 def check_task(task: Task) -> None:
@@ -30,74 +43,139 @@ def check_task(task: Task) -> None:
 def layout(model: Model) -> dict[str, Any]:
     """For each subtask in slot order, its choices and the shapes of its weights."""
     graph = model.graph
+    choices = [[edge.name for edge in calls] for calls in graph.calls]
     return {
         name: {
-            "choices": [e.name for e in graph.calls[slot]]
-            if slot not in graph.leaves
-            else graph.leaves[slot].choices,
-            "weights": [
-                f"{x.dtype}{list(x.shape)}" for x in jax.tree.leaves(model.shapes.weights[slot])
-            ],
+            "choices": graph.leaves[slot].choices if slot in graph.leaves else choices[slot],
+            "weights": [f"{x.dtype}{list(x.shape)}" for x in jax.tree.leaves(weights)],
         }
-        for slot, name in enumerate(graph.names)
+        for slot, (name, weights) in enumerate(zip(graph.names, model.shapes.weights, strict=True))
     }
 
 
-def identify(setup: Setup) -> dict[str, Any]:
-    """Check the task, and describe it as plain data."""
-    task = setup.task
-    check_description(task)
-    subtasks = layout(setup.model)
-    return {
-        "subtasks": subtasks,
-        "step_limit": task.environment.step_limit,
-        "fitness": task.fitness,
-        "params": _digest(
-            b"".join(np.asarray(x).tobytes() for x in jax.tree.leaves(task.environment.params))
-        ),
-        "code": _code(setup),
-        "behaviour": {name: float(np.abs(values).mean()) for name, values in probe(task).items()},
-    }
-
-
-def differences(stored: dict[str, Any], current: dict[str, Any]) -> list[str]:
+def layout_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
     found = [
-        f"subtask '{name}' was {old}, and is {new}"
-        for name in {**stored["subtasks"], **current["subtasks"]}
-        if (old := stored["subtasks"].get(name, "absent"))
-        != (new := current["subtasks"].get(name, "absent"))
+        f"subtask '{name}' was {old.get(name, 'absent')}, and is {new.get(name, 'absent')}"
+        for name in {**old, **new}
+        if old.get(name) != new.get(name)
     ]
-    if not found and list(stored["subtasks"]) != list(current["subtasks"]):
-        found.append("the subtasks are in another order")
+    return found or ["the subtasks are in another order"] * (list(old) != list(new))
+
+
+def describe(setup: Setup) -> Description:
+    """A task that has passed `check_description`, as plain data."""
+    task, name = setup.task, setup.config.task.name
+    parts = {"the environment's params": _digest_of_numbers(task.environment.params)}
+    traces = {}
+    if registry.is_users(name) or name == registry.FROM_PYTHON:  # installed tasks are not edited
+        traces = _environment_traces(task)
+        observation = _start(task)[1]
+        for subtask in task.graph.subtasks:
+            for part, value in _parts(subtask.name, subtask):
+                if callable(value):
+                    traces[part] = _reader_trace(part, value, observation)
+                else:
+                    parts[part] = _digest_of_numbers(value)
+        with suppress(OSError, TypeError):  # an object, or a notebook's cell, has no file
+            parts["the task's code"] = _digest_of_code(setup.factory)
+    return {
+        "subtasks": layout(setup.model),
+        "step_limit": int(task.environment.step_limit),
+        "fitness": task.fitness,
+        "parts": parts,
+        "traces": {jax.__version__: traces},  # they compare only within one version
+    }
+
+
+def differences(old: Description, new: Description) -> list[str]:
+    found = layout_changes(old["subtasks"], new["subtasks"])
     for key in ("step_limit", "fitness"):
-        if stored[key] != current[key]:
-            found.append(f"the task's {key} was {stored[key]}, and is {current[key]}")
-    for key in ("params", "code"):
-        if stored[key] != current[key]:
-            found.append(f"the task's {key} changed")
-    for name, old in stored["behaviour"].items():
-        # Loosely, as floats differ a little between machines and versions of JAX.
-        if not np.isclose(old, new := current["behaviour"].get(name, old), rtol=0.01, atol=1e-6):
-            found.append(
-                f"in random play, the mean size of {name.lower()} was {old:.4g}, and is {new:.4g}"
-            )
-    return found
+        if old[key] != new[key]:
+            found.append(f"the task's {key} was {old[key]}, and is {new[key]}")
+    before, after = (x["parts"] | x["traces"].get(jax.__version__, {}) for x in (old, new))
+    return found + [f"{k} changed" for k in before if after.get(k, before[k]) != before[k]]
 
 
-def _code(setup: Setup) -> str:
-    """A digest of the file that holds a user's task, blind to comments and layout."""
-    if setup.factory is not None and ":" in setup.config.task.name:
-        with suppress(OSError, TypeError):  # a notebook's cell has no file
-            tree = ast.parse(Path(inspect.getfile(setup.factory)).read_bytes())
-            return _digest(" ".join(map(_essence, ast.walk(tree))).encode())
-    return ""
+def _parts(name: str, value: Any) -> Iterator[tuple[str, Any]]:
+    """The functions and numbers of a subtask, by dotted name."""
+    if name.endswith((".module", ".optimizer")):  # a network's: no functions of an observation
+        return
+    if dataclasses.is_dataclass(value) and not callable(value):
+        value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
+    elif isinstance(value, list | tuple) and any(map(dataclasses.is_dataclass, value)):
+        value = dict(enumerate(value))
+    if isinstance(value, Mapping):
+        for key, part in value.items():
+            yield from _parts(f"{name}.{key}", part)
+    elif (callable(value) and ".approximator" not in name) or _is_numbers(value):
+        yield name, value
+
+
+def _is_numbers(value: Any) -> bool:
+    leaves = jax.tree.leaves(value)
+    return bool(leaves) and all(np.asarray(x).dtype.kind in "biuf" for x in leaves)
+
+
+def _start(task: Task) -> tuple[Tree, Tree]:
+    return jax.eval_shape(task.environment.reset, task.environment.params, jax.random.key(0))
+
+
+def _environment_traces(task: Task) -> dict[str, str]:
+    environment, key, zero = task.environment, jax.random.key(0), np.int32(0)
+    params, (state, observation) = environment.params, _start(task)
+    leaves = task.graph.leaves.values()
+    actions = [jax.eval_shape(leaf.act, observation, zero, zero) for leaf in leaves]
+    action = jax.ShapeDtypeStruct(actions[0].shape, jnp.result_type(*actions))
+    noise = np.zeros(environment.uniforms, np.float32) if environment.uniforms else key
+    traces = {
+        "the environment's reset": _trace(environment.reset, params, key),
+        "the environment's step": _trace(environment.step, params, noise, state, action),
+    }
+    if environment.restart is not None:
+        traces["the environment's restart"] = _trace(environment.restart, params, key, state)
+    return traces
+
+
+def _reader_trace(name: str, function: Callable[..., Any], observation: Tree) -> str:
+    if name.endswith(".reward"):
+        return _trace(function, observation, observation)
+    return _trace(partial(read, function), observation, np.int32(0))
+
+
+def _trace(function: Callable[..., Any], *arguments: Tree) -> str:
+    """A digest of what a function computes, whichever files, globals or closures it draws on."""
+    jaxpr = jax.make_jaxpr(partial(function))(*arguments)  # a new object, or JAX would reuse it
+    without_places = re.sub(r" at (0x[0-9a-f]+|.*?:\d+)", "", str(jaxpr))
+    return _digest(without_places + _digest_of_numbers(jaxpr.consts))
+
+
+def _digest_of_numbers(tree: Tree) -> str:
+    """To 14 bits, since the last bits of a computed constant depend on the machine."""
+    digest = hashlib.sha256()
+    for leaf in jax.tree.leaves(tree):
+        is_key = jax.dtypes.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.prng_key)
+        numbers = np.asarray(jax.random.key_data(leaf) if is_key else leaf)
+        if numbers.dtype.kind == "f":
+            fraction, exponent = np.frexp(numbers.astype(np.float64))
+            numbers = np.ldexp(np.round(fraction * 2**14), exponent - 14)
+        digest.update(numbers.astype("<f8").tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _digest_of_code(function: Any) -> str:
+    """Of the function's whole file, blind to comments, docstrings and layout."""
+    tree = ast.parse(Path(inspect.getfile(inspect.unwrap(function))).read_bytes())
+    return _digest(_essence(tree))
 
 
 def _essence(node: ast.AST) -> str:
     """Unlike `ast.dump`, the same in every version of Python."""
-    fields = (value for _, value in ast.iter_fields(node) if isinstance(value, str | int | float))
-    return " ".join([type(node).__name__, *map(repr, fields)])
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant):
+        return ""
+    values = [repr(x) for _, x in ast.iter_fields(node) if isinstance(x, str | int | float)]
+    children = map(_essence, ast.iter_child_nodes(node))
+    return f"{type(node).__name__}({' '.join(filter(None, [*values, *children]))})"
 
 
-def _digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
+def _digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

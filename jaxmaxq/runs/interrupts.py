@@ -2,38 +2,49 @@
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
 from types import FrameType
-from typing import Self
+from typing import Any
+
+PATIENCE_SECONDS = 1.0
+"""Launchers may deliver one signal twice. A Ctrl-C that comes later than this is a second one."""
 
 
 class Stopped(KeyboardInterrupt):
+    """A signal has ended training."""
+
     def __init__(self, number: int, message: str = "Stopped.") -> None:
         super().__init__(message)
         self.number = number
 
 
+@contextmanager
+def handling(numbers: Sequence[int], handler: Any) -> Iterator[None]:
+    """Only the main thread gets signals, so on another this does nothing."""
+    on_main = threading.current_thread() is threading.main_thread()
+    former = {number: signal.signal(number, handler) for number in numbers if on_main}
+    try:
+        yield
+    finally:
+        for number, old in former.items():
+            signal.signal(number, old or signal.SIG_DFL)  # None: it was set outside Python
+
+
 class Interrupts:
-    """Inside it, a signal is only noted, unless it comes within `allowed()`."""
+    """While they are `deferred`, a signal is only noted, unless it comes within `allowed`."""
 
     def __init__(self) -> None:
         self.received: int | None = None
-        self._allowed = False
-        on_main = threading.current_thread() is threading.main_thread()
-        self._numbers = (signal.SIGINT, signal.SIGTERM) if on_main else ()
+        self._since, self._allowed = 0.0, False
 
-    def __enter__(self) -> Self:
-        self._former = [signal.signal(number, self._handle) for number in self._numbers]
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        for number, handler in zip(self._numbers, self._former, strict=True):
-            signal.signal(number, handler)
+    def deferred(self) -> AbstractContextManager[None]:
+        return handling([signal.SIGINT, signal.SIGTERM], self._handle)
 
     @contextmanager
     def allowed(self) -> Iterator[None]:
-        """A block that a signal ends early."""
+        """A block that the first signal ends early."""
         try:
             self._allowed = True
             yield
@@ -44,7 +55,9 @@ class Interrupts:
             self._allowed = False
 
     def _handle(self, number: int, frame: FrameType | None) -> None:
-        self.received = number
-        if self._allowed:
-            self._allowed = False
-            raise Stopped(number)
+        if self.received is None:
+            self.received, self._since = number, time.monotonic()
+            if self._allowed:
+                raise Stopped(number)
+        elif number == signal.SIGINT and time.monotonic() - self._since > PATIENCE_SECONDS:
+            raise Stopped(number, "Stopped without waiting for the checkpoint.")

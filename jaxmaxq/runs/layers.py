@@ -8,19 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.files import parse_yaml, read_yaml
-from jaxmaxq.runs.settings import Config
+from jaxmaxq.errors import UserError, nearest, suggest
+from jaxmaxq.files import decimal_comma_hint, parse_yaml, read_yaml
+from jaxmaxq.runs.settings import FIELDS, SECTIONS, SWEEPABLE, Config
 from jaxmaxq.schema import Key, validate
 
-SECTIONS = {
-    name for name, field in Config.model_fields.items() if hasattr(field.default, "model_dump")
-}
-SWEEPABLE = {
-    f"{section}.{name}"
-    for section in ("learning", "evolution")
-    for name in type(getattr(Config(), section)).model_fields
-} - {"learning.algorithm", "learning.all_states", "evolution.initial"}
+FILE_ENDINGS = ".yaml", ".yml", ".json", ".py"
+FOLDER_KEYS = "reuse.skills", "reuse.weights"
 
 
 class Layer(NamedTuple):
@@ -40,46 +34,24 @@ def from_mapping(settings: Mapping[str, Any], source: str = "") -> Layer:
 
 def from_file(path: Path) -> Layer:
     """A file that it names is looked for beside it first, and then in the working folder."""
-    data = read_yaml(path) or {}
-    if not isinstance(data, dict):
+    data = read_yaml(path)
+    if not isinstance(data, dict | None):
         raise UserError(f"{path}: expected keys with values, such as `runs: 4`.")
-
-    def beside(key: str, value: Any) -> Any:
-        if isinstance(value, list):
-            return [beside(key, entry) for entry in value]
-        if not isinstance(value, str):
-            return value
-        file = value.rpartition(":")[0] if key == "task.name" else value
-        is_path = key in ("reuse.skills", "reuse.weights") or file.endswith(
-            (".yaml", ".yml", ".py")
-        )
-        folder = path.expanduser().parent
-        return str(folder / value) if is_path and (folder / file).exists() else value
-
-    values = from_mapping(data, str(path)).values
-    return Layer({key: beside(key, value) for key, value in values.items()}, str(path))
+    values, folder = from_mapping(data or {}, str(path)).values, path.expanduser().parent
+    return Layer({key: _beside(folder, key, value) for key, value in values.items()}, str(path))
 
 
 def from_words(words: Sequence[str]) -> list[Layer]:
-    """A command's arguments: files, and `key=value` pairs whose values are YAML."""
+    """A command's arguments: files, and then `key=value` pairs, wherever they stand."""
     files, pairs = [], []
     for word in words:
-        key, equals, text = word.partition("=")
-        if not equals or Path(word).is_file():
-            if word.partition(".")[0] in Config.model_fields and not word.endswith(
-                (".yaml", ".yml")
-            ):
-                raise UserError(f"Write '{word}' as {word}=VALUE, without spaces.")
+        key, equals, text = (part.strip() for part in word.partition("="))
+        if (equals and not text) or word in FIELDS or word.startswith("="):
+            raise UserError(f"'{word}' is incomplete. Write KEY=VALUE, without spaces.")
+        if equals and not os.path.isfile(word):  # noqa: PTH113, a long word would raise
+            pairs.append(from_mapping({key: _typed_value(key, text)}))
+        else:
             files.append(from_file(Path(word)))
-        elif not text.strip():
-            raise UserError(f"{key} has no value. Write {key}=VALUE, without spaces.")
-        else:  # a path may hold `#` or `: `, which YAML would take for its own
-            is_path = (
-                key.startswith(("task", "reuse", "hierarchy")) and text.lstrip()[0] not in "[{"
-            )
-            is_path &= any(mark in text for mark in ("/", "\\", ".yaml", ".yml", ".py"))
-            value = text if is_path else parse_yaml(os.fsencode(text), key)
-            pairs.append(from_mapping({key.strip(): value}))
     return files + pairs
 
 
@@ -88,19 +60,19 @@ def merge(layers: Sequence[Layer]) -> dict[str, Any]:
     values: dict[str, Any] = {}
     for layer in layers:
         for key, value in layer.values.items():
-            listed = isinstance(value, list) and key in SWEEPABLE - {"evolution.density"}
-            if f"sweep.{key}" not in layer.values:
+            _check_key(key, layer.source)
+            if isinstance(value, list) and key in SWEEPABLE - {"evolution.density"}:
+                key = f"sweep.{key}"
+            elif f"sweep.{key}" not in layer.values:  # a single value ends an earlier sweep
                 values.pop(f"sweep.{key}", None)
-            values[f"sweep.{key}" if listed else key] = value
+            values[key] = value
     nested: dict[str, Any] = {}
     for key, value in values.items():
         section, dot, name = key.partition(".")
-        if section not in {*SECTIONS, "sweep"}:
-            nested[section if section not in Config.model_fields else key] = value
-        elif dot:
+        if dot:
             nested.setdefault(section, {})[name] = value
         else:
-            raise UserError(f"{key} is a group of settings. Write {key}.NAME=VALUE.")
+            nested[key] = value
     return nested
 
 
@@ -115,6 +87,55 @@ def source_of(layers: Sequence[Layer], key: Key) -> str:
         if any(name == key[0] or f"{name}.".startswith(f"{dotted}.") for name in layer.values):
             return layer.source
     return ""
+
+
+def _check_key(key: str, source: str) -> None:
+    section, _, name = key.partition(".")
+    if key in SECTIONS or key == "sweep":
+        fault = f"expected a group of settings. Write {key}.NAME=VALUE."
+    elif section == "sweep" and name not in SWEEPABLE:
+        fault = f"it cannot be swept. {suggest(name, sorted(SWEEPABLE))}"
+    elif section not in ("task", "sweep") and key not in FIELDS:
+        fault = f"unknown key. {_spelling_hint(key)}"
+        if source and key[-1:].isdigit():  # `{alpha: 0,1}` has the keys `alpha` and `1`
+            fault += decimal_comma_hint(Path(source))
+    else:
+        return
+    raise UserError(": ".join(filter(None, [source, key, fault])))
+
+
+def _spelling_hint(key: str) -> str:
+    """A right name in the wrong section is as common as a misspelt one."""
+    section, _, name = key.lower().rpartition(".")
+    by_name = {dotted.rpartition(".")[2]: dotted for dotted in FIELDS}
+    own = [dotted for dotted in by_name if f"{section}.{dotted}" in FIELDS]
+    if meant := (name if name in by_name else nearest(name, own) or nearest(name, by_name)):
+        return f"Did you mean '{by_name[meant]}'?"
+    if own:
+        return suggest(name, own)
+    if section:
+        return suggest(section, SECTIONS)
+    return f"{suggest(name, Config.model_fields)} A task's option is written task.{name}."
+
+
+def _typed_value(key: str, text: str) -> Any:
+    """YAML, unless it is a path: that may hold `#` or `: `, which YAML would take for its own."""
+    if key in FOLDER_KEYS:
+        is_path = text != "null"
+    else:
+        takes_path = key.startswith(("task", "hierarchy", "evolution.initial"))
+        is_path = takes_path and any(mark in text for mark in ("/", "\\", *FILE_ENDINGS))
+    return text if is_path and text[0] not in "[{'\"" else parse_yaml(os.fsencode(text), key)
+
+
+def _beside(folder: Path, key: str, value: Any) -> Any:
+    if isinstance(value, list):
+        return [_beside(folder, key, entry) for entry in value]
+    if not isinstance(value, str):
+        return value
+    file = value.rpartition(":")[0] if key == "task.name" else value
+    is_path = key in FOLDER_KEYS or file.lower().endswith(FILE_ENDINGS)
+    return str(folder / value) if is_path and (folder / file).exists() else value
 
 
 def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:

@@ -1,22 +1,28 @@
 """Opening a stored run to use its champions, perhaps with another arena or other settings."""
 
 from collections.abc import Mapping, Sequence
+from fnmatch import fnmatch
 from pathlib import Path
 from typing import Any
 
 from jaxmaxq.errors import UserError
-from jaxmaxq.runs import layers
 from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.identity import layout
-from jaxmaxq.runs.layers import Layer
+from jaxmaxq.runs.identity import layout, layout_changes
+from jaxmaxq.runs.layers import Layer, to_config
 from jaxmaxq.runs.population import Snapshot
+from jaxmaxq.runs.settings import SWEEPABLE
 from jaxmaxq.runs.setup import Setup, resolve, split_task
 from jaxmaxq.task.check import check_description
 from jaxmaxq.task.task import Task
 
 MAY_CHANGE = (
-    *("task.", "evaluation.", "learning.", "compute.", "reuse.frozen"),
-    *("evolution.trials", "evolution.counted_trials"),
+    "task.*",
+    "evaluation.*",
+    "learning.*",
+    "compute.*",
+    "reuse.frozen",
+    "evolution.trials",
+    "evolution.counted_trials",
 )
 
 
@@ -26,27 +32,27 @@ def open_run(
     settings: Mapping[str, Any],
     more: Sequence[Layer] = (),
 ) -> tuple[Setup, Snapshot]:
+    """A run's newest sound state, with `more` and then `settings` over its own settings."""
     task_object, given = split_task(task, settings)
-    for layer in (*more, given):
+    layers = [*more, given]
+    to_config(layers)  # so that a misspelt key is called that
+    source = Folder(folder)
+    checkpoint = source.read()
+    stored = source.stored_settings(checkpoint)
+    for layer in layers:
         for key, value in layer.values.items():
-            is_sweep = key in layers.SWEEPABLE and isinstance(value, list)
-            if is_sweep or not key.startswith(MAY_CHANGE):
-                allowed = ", ".join(name + "*" * name.endswith(".") for name in MAY_CHANGE)
-                raise UserError(
-                    f"{key} cannot be changed or swept in a trained run. "
-                    f"These can change: {allowed}."
-                )
-    checkpoint = Folder(folder).read()
-    stored = layers.from_mapping(checkpoint.facts.config, str(folder))
-    setup = resolve([*more, given], task_object, stored)
-    if len(setup.runs) != len(checkpoint.stored.generations):
-        raise UserError("A setting that was swept cannot be changed in a trained run.")
+            _check_change(key, value, stored)
+    setup = resolve(layers, task_object, stored)
     check_description(setup.task)
-    theirs, ours = checkpoint.facts.task["subtasks"], layout(setup.model)
-    if list(theirs.items()) != list(ours.items()):
-        changed = [name for name in {**theirs, **ours} if theirs.get(name) != ours.get(name)]
-        raise UserError(
-            f"The run's weights do not fit this task, in: "
-            f"{', '.join(changed) or 'the order of subtasks'}."
-        )
+    if changes := layout_changes(checkpoint.facts.task["subtasks"], layout(setup.model)):
+        raise UserError("\n  ".join(["The run's weights do not fit this task:", *changes]))
     return setup, checkpoint.snapshot(setup.model)
+
+
+def _check_change(key: str, value: object, stored: Layer) -> None:
+    if not any(fnmatch(key, pattern) for pattern in MAY_CHANGE):
+        raise UserError(f"{key} is fixed in a trained run. These are not: {', '.join(MAY_CHANGE)}.")
+    if f"sweep.{key}" in stored.values:
+        raise UserError(f"{key} was swept, so it is fixed in the trained run.")
+    if key in SWEEPABLE and isinstance(value, list):
+        raise UserError(f"{key}: a trained run takes one value, not a list.")

@@ -1,109 +1,138 @@
 """Finding a task's function by name, and calling it with checked arguments."""
 
-import hashlib
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from functools import lru_cache
+from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
 from pathlib import Path
 from types import ModuleType
-from typing import Any, get_type_hints
+from typing import Any, Optional, get_type_hints
 
-from pydantic import create_model
+from pydantic import ConfigDict, create_model
 
 from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.files import cache_folder
 from jaxmaxq.schema import Key, Schema, validate
 from jaxmaxq.task.task import Task
 
 FROM_PYTHON = "<python>"
 """The name recorded for a task that was passed as an object."""
 
+_PLAIN = bool, int, float, str, list, tuple, dict, Path, type(None)
+
+
+def is_users(name: str) -> bool:
+    """Whether it is `module:function` or `file.py:function`, and not an installed task's name."""
+    return ":" in name
+
+
+def file_of(name: str) -> Path | None:
+    where = name.rpartition(":")[0]
+    return Path(where) if where.endswith(".py") else None
+
 
 def canonical(name: str) -> str:
     """The name as it is recorded, which means the same from any working folder."""
-    where, colon, function = name.rpartition(":")
-    if not colon:
-        return name.lower() if not name.endswith(".py") else name
-    return f"{Path(where).expanduser().resolve()}:{function}" if where.endswith(".py") else name
+    if name.endswith(".py"):
+        raise UserError(f"task.name: name the function too, as in {name}:make_task.")
+    if file := file_of(name):
+        return f"{file.expanduser().resolve()}:{name.rpartition(':')[2]}"
+    return name if is_users(name) else name.lower().replace("-", "_")
 
 
-def is_trusted(name: str) -> bool:
-    """Whether this user has named that code before. A run's files alone never start any code."""
-    return ":" not in name or _trust_mark(name).exists()
+def is_same_function(name: str, other: str) -> bool:
+    """Whether two names may mean the same, given that a user's file can move or be renamed."""
+    return is_users(name) == is_users(other) and name.split(":")[-1] == other.split(":")[-1]
 
 
-def trust(name: str) -> None:
-    if ":" in name:
-        with suppress(OSError):  # then the user names the code again next time
-            _trust_mark(name).parent.mkdir(parents=True, exist_ok=True)
-            _trust_mark(name).touch()
-
-
-def _trust_mark(name: str) -> Path:
-    return cache_folder() / "named-tasks" / hashlib.sha256(name.encode()).hexdigest()
+def module_origin(name: str) -> str | None:
+    """Where `module:function` would be imported from. Nothing is imported."""
+    if not is_users(name) or file_of(name):
+        return None
+    package = name.partition(":")[0].partition(".")[0]
+    spec = PathFinder.find_spec(package, [*sys.path, str(Path.cwd())])
+    if spec is None:
+        return None
+    return spec.origin or min(spec.submodule_search_locations or [""])  # a namespace has no file
 
 
 def find(name: str) -> Callable[..., Task]:
-    where, colon, attribute = name.rpartition(":")
-    if not colon:
+    if not is_users(name):
         installed = entry_points(group="jaxmaxq.tasks")
         if name not in installed.names:
             hint = suggest(name, sorted(installed.names))
             raise UserError(f"There is no task '{name}'. {hint} Name your own as file.py:function.")
         return installed[name].load()
-    module = _run_file(Path(where)) if where.endswith(".py") else _import(where)
+    where, _, attribute = name.rpartition(":")
+    with _blaming(f"Importing {where}"):
+        module = _run_file(file) if (file := file_of(name)) else _import(where)
     if not callable(function := getattr(module, attribute, None)):
-        own = [
-            k for k, x in vars(module).items() if getattr(x, "__module__", "") == module.__name__
-        ]
+        functions = inspect.getmembers(module, inspect.isfunction)
+        own = [key for key, value in functions if value.__module__ == module.__name__]
         raise UserError(f"{where} has no function '{attribute}'. {suggest(attribute, own)}")
     return function
-
-
-def _import(name: str) -> ModuleType:
-    if str(Path.cwd()) not in sys.path:  # as under `python -m`, for the `jaxmaxq` command too
-        sys.path.append(str(Path.cwd()))
-    try:
-        return importlib.import_module(name)
-    except ModuleNotFoundError as error:
-        raise UserError(f"Cannot import the task's module '{name}': {error}.") from None
-
-
-def _run_file(path: Path) -> ModuleType:
-    if not path.is_file():
-        raise UserError(f"The task's file {path} does not exist.")
-    module = ModuleType(f"jaxmaxq_task_{path.stem}")
-    module.__file__, sys.modules[module.__name__] = str(path), module
-    if str(path.parent) not in sys.path:  # so that it can import the files beside it
-        sys.path.append(str(path.parent))
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
-    return module
 
 
 def make(
     function: Callable[..., Task], options: Mapping[str, Any], source: Callable[[Key], str]
 ) -> tuple[Task, dict[str, Any]]:
     """The task, and all of its options as plain data, with their files read in."""
-    schema = _options_schema(function)
-    checked = validate(schema, dict(options), source, prefix=("task",))
-    task = function(**dict(checked))
+    with _blaming("Making the task"):
+        checked = validate(_options_schema(function), dict(options), source, prefix=("task",))
+        task, plain = function(**dict(checked)), checked.model_dump(mode="json")
     if not isinstance(task, Task):
-        raise UserError(
-            f"{function.__name__} must return a jaxmaxq.Task, not {type(task).__name__}."
-        )
-    return task, checked.model_dump(mode="json")
+        raise UserError(f"A task's function must return a Task, not {type(task).__name__}.")
+    return task, plain
+
+
+@contextmanager
+def _blaming(what: str) -> Iterator[None]:
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:  # it comes from the user's code, and may be of any kind
+        raise UserError(f"{what} raised {type(error).__name__}: {error}") from error
+
+
+def _import(name: str) -> ModuleType:
+    _import_from(Path.cwd())  # as under `python -m`, for the `jaxmaxq` command too
+    return importlib.import_module(name)
+
+
+def _run_file(path: Path) -> ModuleType:
+    """Afresh each time, so that an edit counts in a notebook too."""
+    if not path.is_file():
+        raise UserError(f"The task's file {path} does not exist.")
+    module = ModuleType(f"jaxmaxq_task_{path.stem}")
+    module.__file__, sys.modules[module.__name__] = str(path), module
+    _import_from(path.parent)
+    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    return module
+
+
+def _import_from(folder: Path) -> None:
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
 
 
 @lru_cache(maxsize=16)
 def _options_schema(function: Callable[..., Task]) -> type[Schema]:
-    hints = get_type_hints(function, include_extras=True)
+    """A field for each parameter that a file could hold a value for."""
+    is_function = inspect.isfunction(inspect.unwrap(function))
+    hints = get_type_hints(function, include_extras=True) if is_function else {}
     fields: dict[str, Any] = {}
+    config = ConfigDict(arbitrary_types_allowed=True)
     for name, parameter in inspect.signature(function).parameters.items():
-        default = ... if parameter.default is parameter.empty else parameter.default
-        implied = type(default) if type(default) in (bool, str) else Any
-        fields[name] = hints.get(name, implied), default
-    return create_model("Options", __base__=Schema, **fields)
+        default = parameter.default
+        kind = hints.get(name, type(default) if isinstance(default, bool | float | str) else Any)
+        if parameter.kind is parameter.VAR_KEYWORD:
+            config["extra"] = "allow"
+        elif default is parameter.empty and parameter.kind is not parameter.VAR_POSITIONAL:
+            fields[name] = kind, ...
+        elif isinstance(default, _PLAIN) and name != "name":  # task.name is the task's own
+            fields[name] = Optional[kind] if default is None else kind, default  # noqa: UP045
+    return create_model("Options", __base__=Schema, __cls_kwargs__=dict(config), **fields)

@@ -14,6 +14,11 @@ from jaxmaxq.task.hierarchy import Hierarchy
 if TYPE_CHECKING:
     from jaxmaxq.runs.policy import Champions, Policy
 
+NONE_FUNCTIONS = "no hierarchy can function"
+"""Why a run stopped, if its last generation had only non-functional and diverged individuals."""
+
+MOST_RUNS_SHOWN = 32
+
 
 @dataclass(frozen=True)
 class RunResult:
@@ -33,10 +38,12 @@ class RunResult:
 
 @dataclass(frozen=True)
 class Result:
-    """Attributes:
-    env_steps: Steps that individuals took during evolution, in all runs.
-    train_seconds: Wall time of all generations, with host work and checkpoints.
-    fitness: Whether the task is judged by `steps` or by `return`.
+    """All the runs of one call.
+
+    Attributes:
+        env_steps: Steps that individuals took during evolution, in all runs.
+        train_seconds: Wall time of all generations, with host work and checkpoints.
+        fitness: Whether the task is judged by `steps` or by `return`.
     """
 
     env_steps: int
@@ -50,9 +57,21 @@ class Result:
     @property
     def best(self) -> RunResult:
         """The run with the best held-out score."""
+        functioning = [run for run in self.runs if run.stopped != NONE_FUNCTIONS] or self.runs
         if self.fitness == "steps":
-            return min(self.runs, key=lambda run: run.heldout_steps)
-        return max(self.runs, key=lambda run: run.heldout_return)
+            return min(functioning, key=lambda run: run.heldout_steps)
+        return max(functioning, key=lambda run: run.heldout_return)
+
+    def check_functioning(self) -> None:
+        """Raise a `UserError` with the reason, if no run has a hierarchy that can function."""
+        if self.best.stopped != NONE_FUNCTIONS:
+            return
+        if any(run.diverged for run in self.runs):
+            cause = "values diverged. Look for rewards that are not finite, or lower learning rates"
+        else:
+            cause = "every root met a state in which none of its children could run"
+        where = f" The records are in {self.folder}." if self.folder else ""
+        raise UserError(f"No hierarchy can function: {cause}.{where}")
 
     def policy(self, run: int | None = None, **options: Any) -> "Policy":
         """A run's champion, by default the best. The options are those of `load_policy`."""
@@ -102,38 +121,44 @@ class Result:
             runs = [RunResult(**r | {"hierarchy": Hierarchy(r["hierarchy"])}) for r in data["runs"]]
             return cls(**data | {"runs": runs, "folder": path.parent})
         except (OSError, ValueError, KeyError, TypeError):
-            raise UserError(
-                f"{path} is missing or damaged. Resuming the run writes it anew."
-            ) from None
+            fix = "Resuming the run writes it anew."
+            raise UserError(f"{path} is missing or damaged. {fix}") from None
 
     def __str__(self) -> str:
-        lines = []
+        return "\n".join([*self._overview(), *_champion(self.best), *self._faults()])
+
+    def _overview(self) -> list[str]:
+        points = self.sweep_table()
         if self.runs[0].sweep:
-            lines += [*_table(self.sweep_table()), ""]
-        elif len(self.runs) > 1:
-            columns = "seed", "generations", "heldout_steps", "heldout_return", "stopped"
-            shown = [{name: getattr(run, name) for name in columns} for run in self.runs[:32]]
-            means = self.sweep_table()[0]
-            lines += [*_table(shown), *["..."] * (len(self.runs) > len(shown))]
-            lines += [
-                f"Mean of {len(self.runs)} runs: "
-                f"{_scores(means['heldout_steps'], means['heldout_return'])}",
-                "",
-            ]
-        best = self.best
-        point = "".join(f", {key}={value}" for key, value in best.sweep.items())
-        lines.append(
-            f"Champion of seed {best.seed}{point}, generation {best.generations} ({best.stopped}):"
-        )
-        lines += [
-            str(best.hierarchy),
-            f"Held out: {_scores(best.heldout_steps, best.heldout_return)}",
-        ]
-        if best.heldout_failures:
-            lines.append(f"It could not function in {best.heldout_failures} held-out lifetimes.")
-        if diverged := sum(run.diverged for run in self.runs):
-            lines.append(f"Values diverged in {diverged} lifetimes, which ranked last.")
-        return "\n".join(lines)
+            return [*_table(points), ""]
+        if len(self.runs) == 1:
+            return []
+        columns = "seed", "generations", "heldout_steps", "heldout_return", "stopped"
+        rows = [{name: getattr(run, name) for name in columns} for run in self.runs]
+        lines = _table(rows[:MOST_RUNS_SHOWN]) + ["..."] * (len(rows) > MOST_RUNS_SHOWN)
+        means = _scores(points[0]["heldout_steps"], points[0]["heldout_return"])
+        return [*lines, f"Mean of {len(rows)} runs: {means}", ""]
+
+    def _faults(self) -> list[str]:
+        counts = {
+            "Held-out lifetimes in which it could not function": self.best.heldout_failures,
+            "Individuals whose values diverged, and which ranked last": sum(
+                run.diverged for run in self.runs
+            ),
+            "Runs in which no hierarchy could function": sum(
+                run.stopped == NONE_FUNCTIONS for run in self.runs
+            ),
+        }
+        return [f"{what}: {count}" for what, count in counts.items() if count]
+
+
+def _champion(run: RunResult) -> list[str]:
+    point = "".join(f", {key}={value}" for key, value in run.sweep.items())
+    return [
+        f"Champion of seed {run.seed}{point}, generation {run.generations} ({run.stopped}):",
+        str(run.hierarchy),
+        f"Held out: {_scores(run.heldout_steps, run.heldout_return)}",
+    ]
 
 
 def _scores(steps: float, returned: float) -> str:

@@ -1,6 +1,6 @@
 """Every setting, with its default and its range. A task may have defaults of its own."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
 
@@ -72,9 +72,8 @@ class EvolutionSettings(Schema):
             ("counted_trials", self.counted, "trials", self.trials),
         ]:
             if value > limit:
-                raise UserError(
-                    f"evolution.{name} ({value}) is over evolution.{limit_name} ({limit})."
-                )
+                most = f"evolution.{limit_name} ({limit})"
+                raise UserError(f"evolution.{name}: expected at most {most}, not {value}.")
 
 
 class LearningSettings(Schema):
@@ -119,8 +118,8 @@ class EvaluationSettings(Schema):
 
 
 class CheckpointSettings(Schema):
-    every_seconds: float = Field(60.0, ge=0)
-    """The time between checkpoints. One is also saved at the end and on an interrupt."""
+    every_seconds: float | None = Field(None, ge=0)
+    """The time between checkpoints; by default 60 s, or 20 times as long as the last one took."""
     keep: int = Field(3, ge=2)
     """How many of the newest are kept."""
 
@@ -154,5 +153,18 @@ class Config(Schema):
     def to_dict(self) -> dict[str, Any]:
         return self.model_dump(mode="json")
 
-    def changed(self, **sections: object) -> Self:
-        return self.model_copy(update=sections)
+
+SECTIONS: dict[str, type[Schema]] = {
+    name: type(field.default)
+    for name, field in Config.model_fields.items()
+    if isinstance(field.default, Schema)
+}
+FIELDS = {name: field for name, field in Config.model_fields.items() if name not in SECTIONS} | {
+    f"{section}.{name}": field
+    for section, schema in SECTIONS.items()
+    for name, field in schema.model_fields.items()
+}
+"""Every setting by its dotted key, apart from a task's own."""
+
+_SHARED_BY_ALL_RUNS = {"learning.algorithm", "learning.all_states", "evolution.initial"}
+SWEEPABLE = {k for k in FIELDS if k.startswith(("learning.", "evolution."))} - _SHARED_BY_ALL_RUNS

@@ -8,15 +8,14 @@ from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.files import read_yaml
+from jaxmaxq.errors import UserError
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.runs import registry
-from jaxmaxq.runs.layers import SWEEPABLE, Layer, from_mapping, merge, source_of, to_config
+from jaxmaxq.runs import registry, trust
+from jaxmaxq.runs.hierarchies import as_hierarchy
+from jaxmaxq.runs.layers import Layer, from_mapping, merge, source_of, to_config
 from jaxmaxq.runs.settings import MAX_RUNS, Config, EvolutionSettings, LearningSettings
 from jaxmaxq.schema import validate
 from jaxmaxq.task.graph import Mask
-from jaxmaxq.task.hierarchy import Hierarchy
 from jaxmaxq.task.task import Task
 
 
@@ -48,9 +47,8 @@ class Setup:
     @property
     def initial_masks(self) -> list[Mask]:
         fixed = self.config.hierarchy
-        return [
-            self.task.graph.mask(h) for h in ([fixed] if fixed else self.config.evolution.initial)
-        ]
+        hierarchies = [fixed] if fixed else self.config.evolution.initial
+        return [self.task.graph.mask(hierarchy) for hierarchy in hierarchies]
 
 
 def split_task(
@@ -59,106 +57,55 @@ def split_task(
     """A Python call's `task=` is either the task itself or one more setting."""
     if isinstance(task, Task):
         return task, from_mapping(settings)
+    if not isinstance(task, str | Mapping | None):
+        raise UserError(f"task: expected a Task, a name or a mapping, not {type(task).__name__}.")
     return None, from_mapping({"task": task, **settings})
 
 
 def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | None = None) -> Setup:
     """Settings given now win over a run's `stored` ones, and those over the task's defaults."""
     name = _task_name(given, task, stored)
-    layers = [*given, Layer({"task.name": name})]
-    if stored is not None:
-        same_task = _code_of(stored.values.get("task.name", "")) == _code_of(name)
-        kept = {k: v for k, v in stored.values.items() if same_task or not k.startswith("task.")}
-        layers.insert(0, stored._replace(values=kept))
-    config = to_config(layers)
-    options, factory = config.task.model_extra or {}, None
+    layers = [*([_for_task(stored, name)] if stored else []), *given, Layer({"task.name": name})]
+    options, factory = to_config(layers).task.model_extra or {}, None
     if task is None:
         factory = registry.find(name)
         task, options = registry.make(factory, options, partial(source_of, layers))
-        registry.trust(name)
+        trust.remember(name, options)
     elif options:
         raise UserError(f"task.{next(iter(options))} has no effect on a task passed as an object.")
 
     layers.insert(0, from_mapping(task.defaults, "The task's defaults"))
-    if (fixed := config.hierarchy) is not None:
+    if to_config(layers).hierarchy is not None:
         layers.append(_without_evolution(given))
-        fixed = as_hierarchy(task, fixed, "hierarchy").to_dict()
-    initial = [
-        as_hierarchy(task, h, "evolution.initial") for h in to_config(layers).evolution.initial
-    ]
-    resolved = {"task": options, "hierarchy": fixed, "evolution.initial": initial}
-    config = to_config([*layers, from_mapping(resolved)])
-    if config.reuse.frozen and not config.reuse.weights and stored is None:
-        raise UserError("reuse.frozen needs reuse.weights: there is nothing to freeze yet.")
-    for subtask in config.reuse.frozen:
-        task.graph.slot(subtask)
-    runs = expand(config, layers)
-    if max(run.evolution.trials for run in runs) * task.environment.step_limit >= 2**31:
-        raise UserError("evolution.trials times the task's step limit must stay under 2^31.")
-    return Setup(config, task, factory, runs)
-
-
-def as_hierarchy(task: Task, given: Any, key: str) -> Hierarchy:
-    """One of the task's named hierarchies, a YAML or JSON file, or a mapping."""
-    if isinstance(given, str):
-        named = {"flat": task.graph.flat(), **task.hierarchies}
-        if name := next((name for name in named if name.lower() == given.lower()), None):
-            given = named[name]
-        elif Path(given).suffix or Path(given).exists():
-            key, given = given, read_yaml(Path(given))
-        else:
-            raise UserError(f"{key}: there is no hierarchy '{given}'. {suggest(given, named)}")
-    try:
-        return task.graph.hierarchy(task.graph.mask(given))
-    except UserError as error:
-        raise UserError(f"{key}: {error}") from None
-
-
-def expand(config: Config, layers: Sequence[Layer] = ()) -> list[Run]:
-    """Every point of the sweep, with the same seeds at each."""
-    for key in config.sweep:
-        if key not in SWEEPABLE:
-            raise UserError(f"{key} cannot be swept. {suggest(key, sorted(SWEEPABLE))}")
-    if (count := config.runs * math.prod(map(len, config.sweep.values()))) > MAX_RUNS:
-        raise UserError(f"The sweep makes {count:,} runs, and the limit is {MAX_RUNS:,}.")
-    runs, base = [], from_mapping(config.changed(sweep={}).to_dict())
-    for values in itertools.product(*config.sweep.values()):
-        point = dict(zip(config.sweep, values, strict=True))
-        own = validate(Config, merge([base, Layer(point)]), partial(source_of, layers))
-        if own.sweep:
-            raise UserError(
-                f"sweep: expected single values for {next(iter(own.sweep))}, not lists."
-            )
-        own.evolution.check()
-        runs += [
-            Run(config.seed + k, point, own.evolution, own.learning) for k in range(config.runs)
-        ]
-    return runs
-
-
-def _code_of(name: str) -> str:
-    """A task's name without its file's folder, which may have moved."""
-    return Path(name).name
+    layers.append(from_mapping({"task": options, **_self_contained(task, to_config(layers))}))
+    config = to_config(layers)
+    setup = Setup(config, task, factory, _expand(config, layers))
+    _check_against_task(setup, is_new=stored is None)
+    return setup
 
 
 def _task_name(given: Sequence[Layer], task: Task | None, stored: Layer | None) -> str:
     if task is not None:
         return registry.FROM_PYTHON
-    named = [layer.values["task.name"] for layer in given if "task.name" in layer.values]
-    if named or stored is None:
+    if stored is None or any("task.name" in layer.values for layer in given):
         name = registry.canonical(to_config(given).task.name)
-    elif not registry.is_trusted(name := to_config([stored]).task.name):
-        raise UserError(
-            f"This run's task is the code {name}, which you have not named on this machine. "
-            "If you trust it, add task.name=FILE.py:FUNCTION."
-        )
+    else:
+        name = trust.stored_task(stored)
     if name == registry.FROM_PYTHON:
-        raise UserError("This run's task was a Python object. Pass it again as `task=`.")
+        raise UserError("This run's task was a Python object. Pass it again, as `task=`.")
     return name
 
 
+def _for_task(stored: Layer, name: str) -> Layer:
+    """A run's settings, without its task's options if the task is now another one."""
+    if registry.is_same_function(str(stored.values.get("task.name")), name):
+        return stored
+    kept = {key: value for key, value in stored.values.items() if not key.startswith("task.")}
+    return stored._replace(values=kept)
+
+
 def _without_evolution(given: Sequence[Layer]) -> Layer:
-    forced: Mapping[str, Any] = {
+    forced: dict[str, Any] = {
         "evolution.population": 1,
         "evolution.elites": 1,
         "evolution.initial": [],
@@ -168,4 +115,43 @@ def _without_evolution(given: Sequence[Layer]) -> Layer:
     for key, value in forced.items():
         if values.get(key, value) != value:
             raise UserError(f"`hierarchy` trains one hierarchy alone, so {key} cannot be set.")
-    return Layer(dict(forced))
+    return Layer(forced)
+
+
+def _self_contained(task: Task, config: Config) -> dict[str, Any]:
+    """Hierarchies in place of their names and files, and full paths in place of relative ones."""
+    initial = [as_hierarchy(task, one, "evolution.initial") for one in config.evolution.initial]
+    values: dict[str, Any] = {"evolution.initial": initial}
+    if config.hierarchy is not None:
+        values["hierarchy"] = as_hierarchy(task, config.hierarchy, "hierarchy")
+    for key in ("skills", "weights"):
+        if folder := getattr(config.reuse, key):
+            values[f"reuse.{key}"] = Path(folder).expanduser().resolve()
+    return values
+
+
+def _expand(config: Config, layers: Sequence[Layer]) -> list[Run]:
+    """Every point of the sweep, with the same seeds at each."""
+    if (count := config.runs * math.prod(map(len, config.sweep.values()))) > MAX_RUNS:
+        raise UserError(f"The sweep makes {count:,} runs, and the limit is {MAX_RUNS:,}.")
+    runs, base = [], from_mapping(config.to_dict() | {"sweep": {}})
+    for values in itertools.product(*config.sweep.values()):
+        point = dict(zip(config.sweep, values, strict=True))
+        own = validate(Config, merge([base, Layer(point)]), partial(source_of, layers))
+        for key in own.sweep:
+            raise UserError(f"{key}: expected a list of single values, not of lists.")
+        own.evolution.check()
+        seeds = range(config.seed, config.seed + config.runs)
+        runs += [Run(seed, point, own.evolution, own.learning) for seed in seeds]
+    return runs
+
+
+def _check_against_task(setup: Setup, is_new: bool) -> None:
+    reuse = setup.config.reuse
+    if reuse.frozen and not reuse.weights and is_new:
+        raise UserError("reuse.frozen needs reuse.weights: there is nothing to freeze yet.")
+    for subtask in reuse.frozen:
+        setup.task.graph.slot(subtask)
+    most = (2**31 - 1) // max(setup.task.environment.step_limit, 1)  # steps count in 32 bits
+    if max(run.evolution.trials for run in setup.runs) > most:
+        raise UserError(f"evolution.trials: expected at most {most:,} at this task's step limit.")

@@ -6,11 +6,10 @@ import numpy as np
 
 from jaxmaxq.evolution.selection import has_converged
 from jaxmaxq.runs.records import Records
+from jaxmaxq.runs.results import NONE_FUNCTIONS
 from jaxmaxq.runs.setup import Run
 from jaxmaxq.task.graph import Indices
 from jaxmaxq.task.task import Task
-
-NONE_FUNCTIONS = "no hierarchy can function"
 
 
 class Limits:

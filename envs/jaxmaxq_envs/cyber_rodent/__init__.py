@@ -17,10 +17,12 @@ def make_task(
     skill_discount: Annotated[float, Field(ge=0, lt=1)] = 0.8,
     pretrain: bool = True,
 ) -> Task:
-    """Args:
-    arena: `e1`, `e2`, `e3`, a YAML file, or its content as a mapping.
-    skill_discount: How far Avoid and Wander look ahead.
-    pretrain: If false, each individual learns the skills along with everything else.
+    """The paper's task.
+
+    Args:
+        arena: `e1`, `e2`, `e3`, a YAML file, or its content as a mapping.
+        skill_discount: How far Avoid and Wander look ahead.
+        pretrain: If false, each individual learns the skills along with everything else.
     """
     layouts = [load_arena(name) for name in (arena, *BUILT_IN)]
     # One shape for all four, so that one program serves pretraining and evolution.

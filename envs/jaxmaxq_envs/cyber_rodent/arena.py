@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
 from typing import Annotated, Any, Self
 
@@ -13,7 +14,8 @@ from jaxmaxq import Schema, UserError
 from jaxmaxq_envs.cyber_rodent.robot import BATTERY_RADIUS, BODY_RADIUS, HEAD_OFFSET, Arena
 
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("arenas/*.yaml"))}
-MAX_SIDE, MAX_WALLS, MAX_BATTERIES = 50.0, 1000, 100
+MIN_SIDE, MAX_SIDE = 4 * BODY_RADIUS, 50.0
+MAX_WALLS, MAX_BATTERIES = 1000, 100
 METRES = "Lengths are in metres, not millimetres."
 
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
@@ -51,14 +53,11 @@ class Layout(Schema):
 
     @model_validator(mode="after")
     def _makes_sense(self) -> Self:
-        if not 4 * BODY_RADIUS <= min(self.size) <= max(self.size) <= MAX_SIDE:
-            raise UserError(
-                f"size: each side must be from {4 * BODY_RADIUS} to {MAX_SIDE:g}. {METRES}"
-            )
-        if self.nest.radius > min(self.size) / 2:
-            raise UserError(
-                f"nest.radius: {self.nest.radius:g} is too large for the field. {METRES}"
-            )
+        if not MIN_SIDE <= min(self.size) <= max(self.size) <= MAX_SIDE:
+            expected = f"expected sides from {MIN_SIDE:g} to {MAX_SIDE:g}"
+            raise UserError(f"size: {expected}, not {self.size}. {METRES}")
+        if (radius := self.nest.radius) > min(self.size) / 2:
+            raise UserError(f"nest.radius: {radius:g} is too large for the field. {METRES}")
         for k, wall in enumerate(self.walls):
             self._check_inside(f"walls[{k}]", wall)
             if math.dist(wall[:2], wall[2:]) < 1e-3:
@@ -78,10 +77,9 @@ class Layout(Schema):
 
     def _check_clear(self, key: str, point: list[float], radius: float) -> None:
         self._check_inside(key, point)
-        for k, segment in enumerate(self.segments):
-            if _distance(segment, *point) < radius - 1e-9:
-                wall = "the border" if k < 4 else f"walls[{k - 4}]"
-                raise UserError(f"{key}: {point} is inside a wall. Keep it {radius} m from {wall}.")
+        for k in np.flatnonzero(_distance(self.segments.T, *point) < radius - 1e-9):
+            wall = "the border" if k < 4 else f"walls[{k - 4}]"
+            raise UserError(f"{key}: {point} is inside a wall. Keep it {radius} m from {wall}.")
 
     def _check_reachable(self) -> None:
         """Flood the places where the robot's body fits, starting from the nest."""
@@ -97,10 +95,8 @@ class Layout(Schema):
         regions = ndimage.label(free)[0]
         reach = np.nonzero(regions == regions[tuple(round(c / cell) for c in self.nest.center)])
         for k, battery in enumerate(self.batteries):
-            if (
-                np.hypot(x[reach[0]] - battery[0], y[reach[1]] - battery[1]).min()
-                > HEAD_OFFSET + BATTERY_RADIUS
-            ):
+            nearest = np.hypot(x[reach[0]] - battery[0], y[reach[1]] - battery[1]).min()
+            if nearest > HEAD_OFFSET + BATTERY_RADIUS:
                 raise UserError(
                     f"batteries[{k}]: {battery} cannot be reached from the nest. "
                     f"The robot needs gaps of {2 * BODY_RADIUS} m."
@@ -114,26 +110,30 @@ def _distance(segment: np.ndarray, x: Any, y: Any) -> np.ndarray:
     return np.hypot(x - x0 - along * (x1 - x0), y - y0 - along * (y1 - y0))
 
 
-def read_arena(given: Any) -> Any:
+def read_arena(given: Any) -> str | Layout:
     """A built-in arena's name stays a name. A file becomes its content, so a run outlives it."""
     if isinstance(given, Layout | Mapping):
-        return given
-    if str(given).lower() in BUILT_IN:
-        return str(given).lower()
-    if not (path := Path(str(given))).suffix and not path.exists():
-        raise UserError(
-            f"there is no arena '{given}'. Choose {', '.join(BUILT_IN)}, or a YAML file."
-        )
-    return Layout.from_file(path)
+        return Layout.parse(given)
+    if (name := str(given).lower()) in BUILT_IN:
+        return name
+    if isinstance(given, str | Path) and (Path(given).suffix or Path(given).exists()):
+        return Layout.from_file(Path(given))
+    raise UserError(f"there is no arena '{given}'. Choose {', '.join(BUILT_IN)}, or a YAML file.")
 
 
-def load_arena(given: "str | Path | Mapping[str, Any] | Layout") -> Layout:
+def load_arena(given: str | Path | Mapping[str, Any] | Layout) -> Layout:
     arena = read_arena(given)
-    return Layout.from_file(BUILT_IN[arena]) if isinstance(arena, str) else Layout.parse(arena)
+    return _built_in(arena) if isinstance(arena, str) else arena
+
+
+@cache
+def _built_in(name: str) -> Layout:
+    return Layout.from_file(BUILT_IN[name])
 
 
 ArenaSetting = Annotated[
     Any,
-    BeforeValidator(lambda given: x if isinstance(x := read_arena(given), str) else load_arena(x)),
+    BeforeValidator(read_arena),
     PlainSerializer(lambda arena: arena if isinstance(arena, str) else arena.model_dump()),
 ]
+"""The type of a task's option that names an arena."""

@@ -1,0 +1,34 @@
+"""An estimate of the memory that runs need, so that too many are refused before they start."""
+
+from pathlib import Path
+
+import psutil
+
+from jaxmaxq.errors import UserError
+from jaxmaxq.runs.setup import Setup
+
+COPIES = 3
+"""Of all weights: this generation's, the next's, and a checkpoint's."""
+
+LIFETIME_BYTES = 1000
+"""What one lifetime takes beside its weights: its job, scores, inheritance plan and record."""
+
+CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
+
+
+def check_memory(setup: Setup) -> None:
+    runs = len(setup.runs)
+    weights = COPIES * (setup.individuals + runs) * setup.model.bytes_each  # a newborn for each run
+    lifetimes = max(setup.individuals, runs * setup.config.evaluation.repeats)
+    needed, present = weights + lifetimes * LIFETIME_BYTES, _present()
+    if needed > present:
+        raise UserError(
+            f"These settings need about {needed / 2**30:,.1f} GiB of memory, and there are "
+            f"{present / 2**30:.1f}. Lower `runs`, evolution.population or evaluation.repeats."
+        )
+
+
+def _present() -> int:
+    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else "max"
+    total = psutil.virtual_memory().total
+    return min(total, int(limit)) if limit.isdecimal() else total
