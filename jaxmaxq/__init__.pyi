@@ -1,3 +1,5 @@
+from . import experiments as experiments
+from . import reports as reports
 from .approximators.linear import RBF as RBF
 from .approximators.linear import Table as Table
 from .approximators.network import Network as Network

@@ -1,0 +1,62 @@
+"""Scores of a cohort, in the task's own measure: steps or return per trial (Figs. 8, 10 and 11).
+
+A lifetime in which the root has no child to run, or values diverge, scores as in `held_out`.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from jaxmaxq.errors import UserError
+from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.experiments.cohort import Cohort
+from jaxmaxq.runs.records import assess
+
+
+def score(cohort: Cohort, repeats: int = 10) -> Floats:
+    """[R, N, repeats] Lifetimes like those of evolution, each from the individual's own memory.
+
+    `score(cohort)` against `score(cohort.reset())` is the paper's test of Lamarckian inheritance.
+    """
+    if repeats < 1:
+        raise UserError(f"repeats must be at least 1, not {repeats}.")
+    engine, jobs = cohort.engine, cohort.lifetimes(repeats, *cohort.schedule)
+    rows = np.arange(len(jobs.trials)) // repeats
+    scores = engine.live(engine.store(cohort.rows(), cohort.shape[1]), rows, jobs, keep=False)
+    _, steps, returns = assess(scores, np.subtract(jobs.trials, jobs.warm_up))
+    return _measure(cohort, steps, returns)
+
+
+def cross_test(cohorts: Mapping[str, Cohort], repeats: int = 10) -> dict[tuple[str, str], Floats]:
+    """Each cohort's scores in each one's world, by (where it is from, where it is tested)."""
+    return {
+        (home, away): score(cohorts[home].moved_to(cohorts[away].params), repeats)
+        for home in cohorts
+        for away in cohorts
+    }
+
+
+def learning_curve(cohort: Cohort, trials: int, block: int = 1) -> Floats:
+    """[R, N, trials / block] The mean score in each block of trials, as learning goes on.
+
+    Each block is a lifetime that keeps its memory, so it begins with the environment's `reset`.
+    """
+    if not 1 <= block <= trials or trials % block:
+        raise UserError(f"trials ({trials}) must be a positive multiple of block ({block}).")
+    engine, rows = cohort.engine, np.arange(np.prod(cohort.shape))
+    store, points = engine.store(cohort.rows(), cohort.shape[1]), []
+    for number in range(trials // block):
+        jobs = cohort.lifetimes(1, block, block, stream=1 + number)
+        points.append(assess(engine.live(store, rows, jobs), np.full(len(rows), block))[1:])
+    return _measure(cohort, *np.stack(points, -1))
+
+
+def _measure(cohort: Cohort, steps: Floats, returns: Floats) -> Floats:
+    task = cohort.setup.task
+    limit = task.environment.step_limit
+    values = (steps if task.fitness == "steps" else returns).reshape(*cohort.shape, -1)
+    if task.fitness == "steps":
+        return np.nan_to_num(values, nan=limit)
+    return np.where(
+        np.isnan(values), np.nanmin(values, (1, 2), keepdims=True, initial=-limit), values
+    )

@@ -1,0 +1,174 @@
+"""A paper's claims, put to the test in a folder that keeps every finished experiment."""
+
+import json
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from importlib import import_module
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+import numpy as np
+
+from jaxmaxq.errors import UserError
+from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.experiments.statistics import Contrast, Expect, Finding, Verdict, judge
+from jaxmaxq.files import replacing
+from jaxmaxq.runs import registry
+from jaxmaxq.runs.folder import Folder
+from jaxmaxq.runs.training import evolve
+
+if TYPE_CHECKING:
+    from jaxmaxq.reports import Chart
+
+X = TypeVar("X")
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where the experiments under one reading of a paper are run and kept.
+
+    Attributes:
+        changes: The reading's settings, by dotted key; none for the main one.
+    """
+
+    folder: Path
+    seeds: int
+    quick: bool
+    changes: Mapping[str, Any]
+    progress: bool = True
+
+    def evolve(self, name: str, settings: Mapping[str, Any]) -> Path:
+        """The folder of a finished evolution for each seed."""
+        folder = Folder(self.folder / name)
+        if not folder.summary.exists():
+            self.announce(f"evolving {name}")
+            given = {**settings, **self.changes, "runs": self.seeds}
+            evolve(out=folder.path, resume=True, progress=self.progress, **given)
+        return folder.path
+
+    def kept(self, name: str, experiment: Callable[[], Floats]) -> Floats:
+        """The result of an experiment, which is run only if the folder lacks it."""
+        path = self.folder / "results" / f"{name}.json"
+        if not path.exists():
+            self.announce(name)
+            _write_json(path, experiment().tolist())
+        return np.array(_read_json(path))
+
+    def announce(self, stage: str) -> None:
+        if self.progress:
+            print(f"{self.folder.name}: {stage}", file=sys.stderr, flush=True)
+
+
+@dataclass(frozen=True)
+class Claim(Generic[X]):
+    """Attributes:
+    paper: What the paper reports.
+    contrast: The two conditions to compare, given the study's experiments.
+    margin: The least effect that would matter, in `unit`.
+    t_level: The level of the paper's own t-test, if it made one.
+    """
+
+    name: str
+    text: str
+    paper: str
+    contrast: Callable[[X], Contrast]
+    expect: Expect
+    margin: float
+    unit: str = "%"
+    t_level: float | None = None
+
+
+@dataclass(frozen=True)
+class Study(Generic[X]):
+    """Attributes:
+    experiments: Makes the object that claims and charts ask for results. It should run each
+        experiment only on demand, as another reading tests only the claims that did not hold.
+    readings: Other plausible readings of the paper, each as changes to the settings.
+    """
+
+    experiments: Callable[[Bench], X]
+    claims: Sequence[Claim[X]]
+    charts: Callable[[X], Iterable[tuple[str, "Chart"]]]
+    readings: Mapping[str, Mapping[str, Any]]
+
+
+def find_study(task: str) -> Study:
+    """A task's study is the `STUDY` in the module `paper` of its package."""
+    return import_module(f"{registry.find(task).__module__}.paper").STUDY
+
+
+def run_study(
+    study: Study,
+    out: str | Path,
+    seeds: int = 16,
+    *,
+    quick: bool = False,
+    readings: bool = True,
+    progress: bool = True,
+) -> list[dict[str, Any]]:
+    """Write `claims.json` and the figures into `out`, going on from whatever is there.
+
+    Args:
+        quick: Ask the experiments to be as small as they can.
+        readings: Test each claim that does not hold under the other readings too.
+    """
+    folder = Folder(out)
+    with folder.locked():
+        _check_plan(folder.path / "study.json", {"seeds": seeds, "quick": quick})
+        bench = Bench(folder.path / "main", seeds, quick, {}, progress)
+        main, count = study.experiments(bench), len(study.claims)
+        rows = [_row(claim, claim.contrast(main), count) for claim in study.claims]
+        _write_json(folder.path / "claims.json", rows, indent=1)
+        for name, chart in study.charts(main):
+            bench.announce(f"drawing {name}")
+            chart.save(folder.path / "figures" / name)
+        for reading, changes in study.readings.items() if readings else ():
+            other = study.experiments(replace(bench, folder=folder.path / reading, changes=changes))
+            for claim, row in zip(study.claims, rows, strict=True):
+                if row["verdict"] != Verdict.REPRODUCED:
+                    finding = judge(claim.contrast(other), claim.expect, claim.margin, count)
+                    row["readings"][reading] = _fields(finding)
+            _write_json(folder.path / "claims.json", rows, indent=1)
+    return rows
+
+
+def _row(claim: Claim, contrast: Contrast, comparisons: int) -> dict[str, Any]:
+    return {
+        "name": claim.name,
+        "claim": claim.text,
+        "paper": claim.paper,
+        **_fields(judge(contrast, claim.expect, claim.margin, comparisons)),
+        "unit": claim.unit,
+        "expected": claim.expect.value,
+        "margin": claim.margin,
+        "t_test": claim.t_level and contrast.t_tests(claim.t_level)._asdict(),
+        "readings": {},
+    }
+
+
+def _fields(finding: Finding) -> dict[str, Any]:
+    return {"ours" if name == "effect" else name: x for name, x in finding._asdict().items()}
+
+
+def _check_plan(path: Path, plan: dict[str, Any]) -> None:
+    if not path.exists():
+        _write_json(path, plan)
+    elif (stored := _read_json(path)) != plan:
+        raise UserError(
+            f"{path.parent} holds a study with {json.dumps(stored)}, not {json.dumps(plan)}. "
+            "Choose another folder."
+        )
+
+
+def _write_json(path: Path, data: object, indent: int | None = None) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise UserError(f"{path} is damaged. Delete it, and it will be made again.") from None

@@ -1,0 +1,71 @@
+"""Conditions side by side. Values have a first axis of runs."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import LogLocator, NullLocator
+
+from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.experiments.statistics import mean_interval
+from jaxmaxq.reports.chart import Chart, look
+
+BAND = "Mean over runs, 95% interval"
+
+
+def curves_chart(
+    curves: Mapping[str, Floats], positions: Sequence[int], along: str, unit: str
+) -> Chart:
+    """Curves [R, positions], such as those of `learning_curve` (Figs. 10 and 11)."""
+    chart = Chart.blank(7, 3.8)
+    axes = chart.figure.subplots()
+    for series, (name, values) in enumerate(curves.items()):
+        draw_curve(axes, series, name, positions, values)
+        chart.rows.extend(
+            {"series": name, "run": run, along: positions[k], unit: value}
+            for (run, k), value in np.ndenumerate(values)
+        )
+    axes.set(xlabel=along, ylabel=unit)
+    chart.figure.legend(title=BAND, loc="outside upper center", ncols=3, frameon=False)
+    return chart
+
+
+def draw_curve(
+    axes: Axes, series: int, name: str, positions: Sequence[int], values: Floats
+) -> None:
+    color, _, dashes = look(series)
+    axes.plot(positions, values.mean(0), color=color, linestyle=dashes, label=name)
+    axes.fill_between(positions, *mean_interval(values), color=color, alpha=0.2, linewidth=0)
+    axes.grid(alpha=0.25)
+
+
+def comparison_chart(
+    values: Mapping[tuple[str, str], Floats], along: str, unit: str, log: bool = False
+) -> Chart:
+    """Each run's mean of `values` [R, ...], which are keyed by (series, group) (Fig. 8)."""
+    names, groups = (list(dict.fromkeys(labels)) for labels in zip(*values, strict=True))
+    chart, width = Chart.blank(7, 3.8), 0.8 / len(names)
+    axes = chart.figure.subplots()
+    for (name, group), scores in values.items():
+        series, means = names.index(name), scores.reshape(len(scores), -1).mean(1)
+        color, marker, _ = look(series)
+        x = groups.index(group) + width * (series - (len(names) - 1) / 2)
+        spread = np.linspace(-0.3, 0.3, len(means)) * width
+        label = name if all(row["series"] != name for row in chart.rows) else None
+        axes.scatter(x + spread, means, 16, color, marker=marker, alpha=0.75, label=label)
+        axes.vlines(x, *mean_interval(means), "black")
+        axes.hlines(means.mean(), x - 0.35 * width, x + 0.35 * width, "black")
+        chart.rows.extend(
+            {"series": name, along: group, "run": run, unit: mean} for run, mean in enumerate(means)
+        )
+    axes.set(xlabel=along, ylabel=unit, xticks=range(len(groups)), xticklabels=groups)
+    if log:
+        axes.set_yscale("log")
+        axes.yaxis.set(
+            major_locator=LogLocator(subs=(1, 1.5, 2, 3, 4, 5, 7)), minor_locator=NullLocator()
+        )
+        axes.yaxis.set_major_formatter("{x:g}")
+    axes.grid(axis="y", alpha=0.25)
+    title = f"A mark for each run. Black: {BAND.lower()}"
+    chart.figure.legend(title=title, loc="outside upper center", ncols=3, frameon=False)
+    return chart
