@@ -14,11 +14,12 @@ from jaxmaxq.maxq.lifetime import Job
 from jaxmaxq.maxq.model import Memory, Rates
 from jaxmaxq.runs import jobs
 from jaxmaxq.runs.engine import Engine
+from jaxmaxq.runs.hierarchies import as_hierarchy
 from jaxmaxq.runs.identity import check_task
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.pretraining import newborns
 from jaxmaxq.runs.reuse import starting_memories
-from jaxmaxq.runs.setup import Setup, as_hierarchy, resolve, split_task
+from jaxmaxq.runs.setup import Setup, resolve, split_task
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Indices, Mask
 from jaxmaxq.task.hierarchy import Hierarchy

@@ -8,10 +8,9 @@ import jax
 import numpy as np
 from jax import Array, lax
 
-from jaxmaxq.compute import streams
 from jaxmaxq.compute.xla import compile_fastest
 from jaxmaxq.experiments.cohort import Cohort
-from jaxmaxq.maxq.lifetime import STRIDE, Job, Life, begin, is_over, tick
+from jaxmaxq.maxq.lifetime import Job, Life, begin, is_over, stride_numbers, tick
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import wire
@@ -54,13 +53,6 @@ def trace(cohort: Cohort, run: int, individual: int = 0) -> list[Trajectory]:
     return [Trajectory(trial.state, trial.observation, names[trial.node]) for trial in trials]
 
 
-def _numbers(model: Model, job: Job, strides: Array) -> tuple[Array, Array]:
-    uniforms = model.task.environment.uniforms
-    noise = streams.words(job.environment_key, 2 * strides + 1, STRIDE, uniforms or 2)
-    draws = streams.words(job.policy_key, strides, STRIDE, model.nodes.levels)
-    return (streams.as_uniform if uniforms else streams.as_key)(noise), streams.as_uniform(draws)
-
-
 def _watch(model: Model, job: Job, life: Life) -> tuple[Life, _Ticks]:
     """`lifetime.advance`, which also tells what happened at each tick."""
     wiring = wire(model, job.edges)
@@ -71,7 +63,7 @@ def _watch(model: Model, job: Job, life: Life) -> tuple[Life, _Ticks]:
         leaf = after.agent.stack.node.max()  # leaves are the last nodes
         return after, _Ticks(before.state, observation, leaf, before.tally.trials)
 
-    life, ticks = lax.scan(one, life, _numbers(model, job, life.strides))
+    life, ticks = lax.scan(one, life, stride_numbers(model, job, life.strides))
     return life._replace(strides=life.strides + 1), ticks
 
 
