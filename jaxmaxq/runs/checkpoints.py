@@ -4,13 +4,17 @@ Orbax restores damaged files as wrong numbers, without complaint. So it reads no
 file's digest has matched. This module alone knows orbax and the stored format.
 """
 
+import errno
 import hashlib
 import json
 import logging
 import os
+import re
 import shutil
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -56,20 +60,20 @@ class Damaged(Exception):
 
 def save(folder: Path, facts: Facts, snapshot: Snapshot, keep: int) -> None:
     """Add a checkpoint to `folder`, whole or not at all, and then drop the oldest."""
-    partial = folder.resolve() / ".partial"
-    shutil.rmtree(partial, ignore_errors=True)
+    draft = folder.resolve() / ".partial"
+    shutil.rmtree(draft, ignore_errors=True)
     try:
-        partial.mkdir(parents=True)
-        _write_arrays(partial / ARRAYS, _by_name(snapshot))
-        _write_manifest(partial, facts)
-        for path in _files(partial).values():
+        draft.mkdir(parents=True)
+        _write_arrays(draft / ARRAYS, _by_name(snapshot))
+        _write_manifest(draft, facts)
+        for path in _files(draft).values():
             with path.open("rb+") as file:
                 os.fsync(file.fileno())
-        partial.rename(folder / str(facts.rounds))
+        draft.rename(folder / str(facts.rounds))
         for old in _numbered(folder)[keep:]:
-            shutil.rmtree(old.rename(partial))  # so that none is ever seen half deleted
+            shutil.rmtree(old.rename(draft))  # so that none is ever seen half deleted
     finally:
-        shutil.rmtree(partial, ignore_errors=True)
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 def newest(folder: Path, on_damage: Callable[[Path, str], None]) -> Checkpoint | None:
@@ -151,7 +155,17 @@ def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
         with _orbax() as checkpointer:
             checkpointer.save(path, {name: np.ascontiguousarray(x) for name, x in arrays.items()})
     except ValueError as error:  # how its storage layer reports a full disk
-        raise OSError(str(error).partition(" [source locations")[0]) from error
+        if not (code := re.search(r"os_error_code='(\w+)'", str(error))):
+            raise
+        sys.unraisablehook = partial(_skip_abandoned_writes, sys.unraisablehook)
+        number = int(code[1]) if code[1].isdecimal() else getattr(errno, code[1], errno.EIO)
+        raise OSError(number, os.strerror(number)) from error
+
+
+def _skip_abandoned_writes(usual: Callable[[Any], object], unraisable: Any) -> None:
+    """After one write fails, each of orbax's others would print a traceback when it ends."""
+    if str(unraisable.exc_value) != "Event loop is closed":
+        usual(unraisable)
 
 
 @contextmanager

@@ -30,14 +30,13 @@ class Folder:
         self.records = self.path / "generations.csv"
         self.summary = self.path / "summary.json"
         self.sweep = self.path / "sweep.csv"
-        self.report = self.path / "report.html"
         self.checkpoints = self.path / "checkpoints"
         self._lock = self.path / ".lock"
 
     @property
     def conclusions(self) -> list[Path]:
         """The files of a finished run alone."""
-        return [self.summary, self.sweep, self.report]
+        return [self.summary, self.sweep]
 
     def holds_run(self) -> bool:
         """A user's own `config.yaml` or `checkpoints` make no run."""

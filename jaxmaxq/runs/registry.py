@@ -70,8 +70,8 @@ def find(name: str) -> Callable[..., Task]:
     with _blaming(f"Importing {where}"):
         module = _run_file(file) if (file := file_of(name)) else _import(where)
     if not callable(function := getattr(module, attribute, None)):
-        functions = inspect.getmembers(module, inspect.isfunction)
-        own = [key for key, value in functions if value.__module__ == module.__name__]
+        functions = inspect.getmembers(module, callable)
+        own = [key for key, x in functions if getattr(x, "__module__", "") == module.__name__]
         raise UserError(f"{where} has no function '{attribute}'. {suggest(attribute, own)}")
     return function
 

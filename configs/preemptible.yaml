@@ -1,0 +1,12 @@
+# A long job on a machine that may be taken away. The same line starts it and resumes it:
+#   jaxmaxq train configs/preemptible.yaml --resume --out runs/long
+task:
+  arena: e3
+runs: 64
+evolution:
+  generations: 1000
+  max_env_steps: 5e7
+  stop_when_converged: false
+checkpoint:
+  every_seconds: 120
+  keep: 3
