@@ -8,7 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmaxq import Action, Environment, Skill, Task, TimeStep
+from jaxmaxq import Controller, Discrete, Environment, Skill, Task, TimeStep
 from jaxmaxq_envs.cyber_rodent import make_task
 from jaxmaxq_envs.cyber_rodent.robot import Arena, Observation, State
 
@@ -27,18 +27,18 @@ def make_flat_task(arena: str) -> Task:
     root = task.graph.composites[0]
     skills = {s.name: s for s in task.subtasks if isinstance(s, Skill)}
     speeds = np.unique(np.concatenate([np.asarray(s.actions) for s in skills.values()]), axis=0)
-    actions = [
-        Action(
-            f"wheels {left:g} {right:g}",
-            (left, right),
-            parents=[root.name],
-            inputs=root.inputs,
-            approximator=root.approximator,
-        )
-        for left, right in speeds.tolist()
-    ]
+    # One leaf with an argument for each pair of speeds compiles much faster than a leaf for each.
+    drive = Controller(
+        "drive",
+        lambda o, pair: jnp.asarray(speeds)[pair],
+        parents=[root.name],
+        inputs=[*root.inputs, Discrete("pair", lambda o, pair: pair, len(speeds))],
+        approximator=root.approximator,
+        arguments=len(speeds),
+        bindings={str(pair): lambda o, pair=pair: pair for pair in range(len(speeds))},
+    )
     environment = _with_shaping(task.environment, skills)
-    return Task(environment, [root, *actions], fitness="steps", greedy=False)
+    return Task(environment, [root, drive], fitness="steps", greedy=False)
 
 
 def _with_shaping(plain: Environment, skills: dict[str, Skill]) -> Environment:
