@@ -26,6 +26,8 @@ from jaxmaxq.errors import UserError
 MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 20_000
 """Limits of one YAML document. An alias counts as all the values that it stands for."""
 
+# Text copied from a web page has no-break spaces where YAML needs plain ones.
+_PASTED_SPACES = re.compile(rb"(?m)(?:^|[:,-])(?: |\xc2\xa0)+")
 _DECIMAL_COMMA = re.compile(rb"(?<![\d.])\d+,\d+(?![\d.])")
 
 
@@ -48,6 +50,7 @@ def parse_yaml(content: bytes, source: str) -> Any:
     """YAML 1.2, in which `1e-3` is a number and a key may not come twice."""
     if len(content) > MAX_BYTES:
         raise UserError(f"{source} is larger than the limit of {MAX_BYTES:,} bytes.")
+    content = _PASTED_SPACES.sub(lambda found: found[0].replace(b"\xc2\xa0", b" "), content)
     try:
         _check_limits(content, source)
         return YAML(typ="safe", pure=True).load(content)

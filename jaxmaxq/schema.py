@@ -78,6 +78,8 @@ def _complaint(details: ErrorDetails) -> str:
         return str(context["error"])
     if kind == "missing":
         return "this is required, and missing."
+    if given is None:
+        return f"expected {_expected(details)}, and it has no value."
     hint = ""
     if kind == "float_parsing" and "," in given:
         hint = f" If that is a decimal comma, write {given.replace(',', '.')}."

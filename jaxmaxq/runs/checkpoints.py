@@ -14,7 +14,7 @@ import shutil
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -151,21 +151,27 @@ def _write_manifest(folder: Path, facts: Facts) -> None:
 
 
 def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    _quiet_abandoned_writes()
     try:
         with _orbax() as checkpointer:
             checkpointer.save(path, {name: np.ascontiguousarray(x) for name, x in arrays.items()})
     except ValueError as error:  # how its storage layer reports a full disk
         if not (code := re.search(r"os_error_code='(\w+)'", str(error))):
             raise
-        sys.unraisablehook = partial(_skip_abandoned_writes, sys.unraisablehook)
         number = int(code[1]) if code[1].isdecimal() else getattr(errno, code[1], errno.EIO)
         raise OSError(number, os.strerror(number)) from error
 
 
-def _skip_abandoned_writes(usual: Callable[[Any], object], unraisable: Any) -> None:
-    """After one write fails, each of orbax's others would print a traceback when it ends."""
-    if str(unraisable.exc_value) != "Event loop is closed":
-        usual(unraisable)
+@cache
+def _quiet_abandoned_writes() -> None:
+    """After one write fails, each of orbax's others would print a traceback, whenever it ends."""
+    usual = sys.unraisablehook
+
+    def hook(unraisable: Any) -> None:
+        if str(unraisable.exc_value) != "Event loop is closed":
+            usual(unraisable)
+
+    sys.unraisablehook = hook
 
 
 @contextmanager

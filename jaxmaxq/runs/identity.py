@@ -66,16 +66,10 @@ def describe(setup: Setup) -> Description:
     """A task that has passed `check_description`, as plain data."""
     task, name = setup.task, setup.config.task.name
     parts = {"the environment's params": _digest_of_numbers(task.environment.params)}
-    traces = {}
+    traces: dict[str, str] = {}
     if registry.is_users(name) or name == registry.FROM_PYTHON:  # installed tasks are not edited
-        traces = _environment_traces(task)
-        observation = _start(task)[1]
-        for subtask in task.graph.subtasks:
-            for part, value in _parts(subtask.name, subtask):
-                if callable(value):
-                    traces[part] = _reader_trace(part, value, observation)
-                else:
-                    parts[part] = _digest_of_numbers(value)
+        numbers, traces = _subtask_digests(task)
+        parts, traces = parts | numbers, _environment_traces(task) | traces
         with suppress(OSError, TypeError):  # an object, or a notebook's cell, has no file
             parts["the task's code"] = _digest_of_code(setup.factory)
     return {
@@ -96,10 +90,22 @@ def differences(old: Description, new: Description) -> list[str]:
     return found + [f"{k} changed" for k in before if after.get(k, before[k]) != before[k]]
 
 
+def _subtask_digests(task: Task) -> tuple[dict[str, str], dict[str, str]]:
+    """Of the subtasks' numbers, and of their functions, by names such as `capture.goal`."""
+    numbers, traces, observation = {}, {}, _start(task)[1]
+    for subtask in task.graph.subtasks:
+        for name, value in _parts(subtask.name, subtask):
+            if value is None or _is_numbers(value):
+                numbers[name] = _digest_of_numbers(value)
+            elif name == f"{subtask.name}.reward":
+                traces[name] = _trace(value, observation, observation)
+            elif callable(value) and not name.startswith(f"{subtask.name}.approximator"):
+                traces[name] = _trace(partial(read, value), observation, np.int32(0))
+    return numbers, traces
+
+
 def _parts(name: str, value: Any) -> Iterator[tuple[str, Any]]:
-    """The functions and numbers of a subtask, by dotted name."""
-    if name.endswith((".module", ".optimizer")):  # a network's: no functions of an observation
-        return
+    """All that a dataclass holds, at any depth, by dotted name."""
     if dataclasses.is_dataclass(value) and not callable(value):
         value = {field.name: getattr(value, field.name) for field in dataclasses.fields(value)}
     elif isinstance(value, list | tuple) and any(map(dataclasses.is_dataclass, value)):
@@ -107,12 +113,12 @@ def _parts(name: str, value: Any) -> Iterator[tuple[str, Any]]:
     if isinstance(value, Mapping):
         for key, part in value.items():
             yield from _parts(f"{name}.{key}", part)
-    elif (callable(value) and ".approximator" not in name) or _is_numbers(value):
+    else:
         yield name, value
 
 
 def _is_numbers(value: Any) -> bool:
-    leaves = jax.tree.leaves(value)
+    leaves = [] if callable(value) else jax.tree.leaves(value)
     return bool(leaves) and all(np.asarray(x).dtype.kind in "biuf" for x in leaves)
 
 
@@ -134,12 +140,6 @@ def _environment_traces(task: Task) -> dict[str, str]:
     if environment.restart is not None:
         traces["the environment's restart"] = _trace(environment.restart, params, key, state)
     return traces
-
-
-def _reader_trace(name: str, function: Callable[..., Any], observation: Tree) -> str:
-    if name.endswith(".reward"):
-        return _trace(function, observation, observation)
-    return _trace(partial(read, function), observation, np.int32(0))
 
 
 def _trace(function: Callable[..., Any], *arguments: Tree) -> str:

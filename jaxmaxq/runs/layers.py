@@ -1,6 +1,7 @@
 """Settings from files, the command line and Python, as layers in which the later one wins."""
 
 import os
+import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -37,6 +38,8 @@ def from_file(path: Path) -> Layer:
     data = read_yaml(path)
     if not isinstance(data, dict | None):
         raise UserError(f"{path}: expected keys with values, such as `runs: 4`.")
+    if not data:
+        warnings.warn(f"{path} holds no settings.", stacklevel=2)
     values, folder = from_mapping(data or {}, str(path)).values, path.expanduser().parent
     return Layer({key: _beside(folder, key, value) for key, value in values.items()}, str(path))
 

@@ -33,6 +33,7 @@ SAVED_AS = {
     "utf-16": lambda text: text.encode("utf-16"),
     "crlf": lambda text: text.replace("\n", "\r\n").encode(),
     "blank lines": lambda text: text.replace("\n", "  \n\n").encode(),
+    "pasted": lambda text: text.replace(" ", "\N{NO-BREAK SPACE}").encode(),
     "no last newline": lambda text: text.strip().encode(),
     "document marks": lambda text: f"---\n{text}...\n".encode(),
     "exponents": lambda text: text.replace("0.001", "1e-3").replace("0.25", "25E-2").encode(),
@@ -93,6 +94,11 @@ def test_pairs_win_over_files_and_keys_may_be_dotted():
 def test_a_wrong_config_names_the_cause(content, message):
     with fails_with(message):
         config(written(content, "c.yaml"))
+
+
+def test_an_empty_config_is_pointed_out():
+    with pytest.warns(UserWarning, match="holds no settings"):
+        assert config(written("")) == config()
 
 
 def test_files_past_the_limits_are_refused():
@@ -198,6 +204,7 @@ def mistyped(draw, text):
     return text
 
 
+@pytest.mark.filterwarnings("ignore")
 @examples
 @given(mistyped(CONFIG), mistyped(ARENA))
 def test_any_slip_of_the_fingers_is_read_or_explained(config_text, arena_text):

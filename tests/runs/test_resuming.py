@@ -2,6 +2,7 @@
 
 import shutil
 import signal
+from dataclasses import replace
 from pathlib import Path
 
 import corridor
@@ -125,6 +126,7 @@ def test_any_other_edit_of_config_yaml_is_refused(run):
     assert "learning.gamma was 0.95, and is 0.5" in error
 
 
+@pytest.mark.filterwarnings("ignore:.*holds no settings")
 @pytest.mark.parametrize("content", [None, b"", b"\0" * 900, b"task: [unclosed"])
 def test_a_lost_or_damaged_config_yaml_is_written_anew(run, content):
     config = run / "config.yaml"
@@ -166,6 +168,15 @@ def resume_copy(_project):
 def test_a_changed_task_is_refused(resume_copy, file, old, new, difference):
     edit(file, old, new)
     assert difference in refusal(resume_copy())
+
+
+def test_a_changed_task_object_is_refused():
+    task = corridor.make_task()
+    jaxmaxq.evolve(task, out="run")
+    root, get_key, *leaves = task.subtasks
+    get_key = replace(get_key, failure=lambda x: x[0] == 3, pseudo_reward=-5.0)
+    with pytest.raises(jaxmaxq.UserError, match=r"failure changed\n.*pseudo_reward changed"):
+        jaxmaxq.evolve(replace(task, subtasks=[root, get_key, *leaves]), out="run", resume=True)
 
 
 def test_comments_a_moved_file_and_another_jax_are_no_change(resume_copy, unbroken, monkeypatch):

@@ -189,6 +189,28 @@ def test_if_all_values_diverge_the_run_ends_with_the_reason():
     assert {(row["generation"], row["status"]) for row in rows(Path("run"))} == {("1", "diverged")}
 
 
+def test_an_individual_that_diverges_ranks_last_and_has_no_children():
+    result = trained(
+        CORRIDOR, "task.reward=-2e36", "runs=4", "--out", "run"
+    )  # long trials overflow
+    table = {(r["run"], int(r["generation"]), r["individual"]): r for r in rows(Path("run"))}
+    diverged = [key for key, row in table.items() if row["status"] == "diverged"]
+    assert f"and which ranked last: {len(diverged)}" in result.stdout
+    for (run, generation, _), row in table.items():
+        for ancestor in filter(None, [row["parent"], row["donor"]]):
+            assert (run, generation - 1, ancestor) not in diverged
+        if row["status"] == "ok":
+            beside = [table[key] for key in diverged if key[:2] == (run, generation)]
+            assert all(int(other["rank"]) > int(row["rank"]) for other in beside)
+
+
+def test_if_no_root_can_go_on_the_run_ends_with_the_reason():
+    Path("mine.py").write_text(
+        SOURCE.replace('"get_key"]),', '"get_key"], active=lambda x: x[0] == 1),')
+    )
+    assert "none of its children could run" in refusal(train("task=mine.py:make_task"))
+
+
 def test_help_and_mistakes_do_not_wait_for_jax():
     script = """
 import sys

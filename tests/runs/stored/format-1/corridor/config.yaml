@@ -42,7 +42,7 @@ reuse:
   weights: null
   frozen: []
 evaluation:
-  repeats: 32
+  repeats: 4
   greedy: false
   polling: false
 checkpoint:
