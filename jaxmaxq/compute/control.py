@@ -12,9 +12,9 @@ from typing import TypeVar
 import jax
 import jax.numpy as jnp
 from jax import Array, lax
-from jax.experimental.xla_metadata import set_xla_metadata
 
 from jaxmaxq.compute.arrays import put
+from jaxmaxq.compute.xla import as_call
 
 LANES = "lanes"
 """The name of the axis that a vectorized block maps over."""
@@ -87,4 +87,4 @@ def once(compute: Callable[..., T], *arguments: object) -> T:
     """
     if _vectorized():
         return compute(*arguments)
-    return set_xla_metadata(jax.jit(lambda: compute(*arguments))(), inlineable="false")
+    return as_call(lambda: compute(*arguments))()

@@ -4,25 +4,27 @@ import hashlib
 import re
 import warnings
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import jax
 from jax.experimental.xla_metadata import set_xla_metadata
-from jax.stages import Compiled, Lowered
+from jax.stages import Compiled
 
 from jaxmaxq.files import cache_folder
 from jaxmaxq.task.environment import Tree
 
-CPU_OPTIONS = {
+Function: TypeAlias = Callable[..., Tree]
+
+CPU_OPTIONS: dict[str, object] = {
     # Level 3 unrolls 32-wide loops into scalar code before they can be vectorized.
     "xla_backend_optimization_level": 2,
-    "xla_cpu_copy_insertion_use_region_analysis": True,
     "xla_cpu_enable_fast_min_max": True,
     # Library calls cost more than our small sums do.
     "xla_cpu_experimental_ynn_fusion_type": "",
     # The first splits small sums. The second lifts work out of loops that mostly do not run.
     "xla_disable_hlo_passes": "tree_reduction_rewriter,while-loop-invariant-code-motion",
 }
+# Never add xla_cpu_copy_insertion_use_region_analysis: it lets in-place writes overtake reads.
 
 _ONLY_AS_KERNELS = re.compile(r"stablehlo\.(custom_call|sort|fft)|chlo\.top_k")
 
@@ -32,47 +34,50 @@ class Program(NamedTuple):
     digest: str  # of all that it computes
 
 
-def _as_one_kernel(function: Callable[..., Tree]) -> Callable[..., Tree]:
+def as_call(function: Function, **marks: str) -> Function:
+    """A function that XLA keeps as one call, so that nothing is fused across its boundary."""
+    traced = jax.jit(function)
+    return lambda *arguments: set_xla_metadata(traced(*arguments), inlineable="false", **marks)
+
+
+def _as_one_kernel(function: Function) -> Function:
     """Have the CPU compiler emit one native function, with real branches and loops.
 
     It otherwise dispatches each operation as a kernel, which costs more than the operation.
     """
-    return lambda *arguments: set_xla_metadata(
-        function(*arguments), xla_cpu_small_call="true", inlineable="false"
-    )
+    # XLA aborts if such a kernel has an unused parameter. The inner call uses them all.
+    return as_call(as_call(function), xla_cpu_small_call="true")
 
 
 def compile_fastest(
-    function: Callable[..., Tree],
+    function: Function,
     arguments: Tree,
     platform: str,
     scalar: bool,
-    wrap: Callable[[Callable[..., Tree]], Callable[..., Tree]] = lambda function: function,
+    wrap: Callable[[Function], Function] = lambda function: function,
 ) -> Program:
     """Compile `wrap(function)`, making `function` one kernel if it is `scalar` code for a CPU.
 
     Some operations exist only as kernels of their own, and a later XLA may drop one of our
     settings, so slower ways follow the fastest.
     """
-    traced = jax.jit(function)
-    attempts = [(_as_one_kernel(traced), CPU_OPTIONS)] * scalar + [(traced, CPU_OPTIONS)]
-    for candidate, options in attempts if platform == "cpu" else ():
-        lowered = jax.jit(wrap(candidate), compiler_options=options).lower(*arguments)
-        # A callback inside one kernel would abort the process rather than raise.
-        if candidate is not traced and (found := _ONLY_AS_KERNELS.search(lowered.as_text())):
-            reason = f"the task uses {found[0]}"
-        else:
-            try:
-                return Program(lowered.compile(), _digest(lowered))
-            except jax.errors.JaxRuntimeError as error:
-                reason = str(error).splitlines()[0]
-        warnings.warn(f"Falling back to slower code: {reason}", stacklevel=2)
-    lowered = jax.jit(wrap(traced)).lower(*arguments)
-    return Program(lowered.compile(), _digest(lowered))
 
+    def attempt(one_kernel: bool, options: dict[str, object]) -> Program:
+        whole = wrap(_as_one_kernel(function) if one_kernel else jax.jit(function))
+        lowered = jax.jit(whole, compiler_options=options).lower(*arguments)
+        text = lowered.as_text()
+        if one_kernel and (found := _ONLY_AS_KERNELS.search(text)):
+            raise NotImplementedError(f"the task uses {found[0]}")  # XLA might abort on it
+        digest = hashlib.sha256(f"{jax.__version__} {options} {text}".encode())
+        return Program(lowered.compile(), digest.hexdigest())
 
-def _digest(lowered: Lowered) -> str:
-    return hashlib.sha256((jax.__version__ + lowered.as_text()).encode()).hexdigest()
+    for one_kernel in ([True] * scalar + [False]) * (platform == "cpu"):
+        try:
+            return attempt(one_kernel, CPU_OPTIONS)
+        except (NotImplementedError, jax.errors.JaxRuntimeError) as error:
+            reason = str(error).partition("\n")[0]
+            warnings.warn(f"Falling back to slower code: {reason}", stacklevel=2)
+    return attempt(False, {})
 
 
 def cache_compilations() -> None:
