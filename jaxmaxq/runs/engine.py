@@ -22,7 +22,7 @@ from jaxmaxq.runs.store import DeviceStore, HostStore, Store
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Indices, Mask
 
-MAX_LANES = 16_384
+MIN_LANES, MAX_LANES = 32, 16_384  # on an accelerator
 CPU_BLOCK_BYTES = 2**20  # a CPU block's weights should stay in the core's cache
 COPIES = 6  # of an individual's weights that an accelerator may hold at once
 
@@ -44,17 +44,16 @@ class Engine:
     def __init__(self, model: Model, settings: ComputeSettings, jobs: int) -> None:
         devices = tuple(jax.local_devices())
         self._sharding = NamedSharding(Mesh(devices, ("runs",)), PartitionSpec("runs"))
-        self._on_cpu = devices[0].platform == "cpu"
-        self._threads = (settings.threads or usable_cores()) if self._on_cpu else 1
-        share = -(-jobs // len(devices))
-        fitting = max(1, device_memory(devices[0]) // (COPIES * model.bytes_each))
-        self._resident = share <= fitting and not (self._on_cpu and len(devices) == 1)
-        if self._on_cpu and len(devices) == 1:
+        on_cpu = devices[0].platform == "cpu"
+        if on_cpu and len(devices) == 1:  # many small blocks, on a thread for each core
+            self._threads, self._resident = settings.threads or usable_cores(), False
             self.lanes = settings.lanes or 1
             self._capacity = self.lanes * int(np.clip(CPU_BLOCK_BYTES // model.bytes_each, 4, 32))
-        else:
-            self._threads, self._capacity = 1, min(2 ** math.ceil(math.log2(share)), fitting)
-            self.lanes = settings.lanes or (1 if self._on_cpu else min(self._capacity, MAX_LANES))
+        else:  # one large block on each device, or as few as fit
+            share, fitting = -(-jobs // len(devices)), individuals_that_fit(devices[0], model)
+            self._threads, self._resident = 1, share <= fitting
+            self._capacity = min(max(2 ** math.ceil(math.log2(share)), MIN_LANES), fitting)
+            self.lanes = settings.lanes or (1 if on_cpu else min(self._capacity, MAX_LANES))
         start = time.perf_counter()
         self.program = _compile(model, self.lanes, self._capacity, self._sharding)
         self.compile_seconds = time.perf_counter() - start
@@ -109,8 +108,9 @@ def usable_cores() -> int:
     return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
 
 
-def device_memory(device: jax.Device) -> int:
-    return (device.memory_stats() or {}).get("bytes_limit", psutil.virtual_memory().total)
+def individuals_that_fit(device: jax.Device, model: Model) -> int:
+    room = (device.memory_stats() or {}).get("bytes_limit", psutil.virtual_memory().total)
+    return max(1, room // (COPIES * model.bytes_each))
 
 
 @lru_cache(maxsize=8)

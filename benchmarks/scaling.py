@@ -1,0 +1,97 @@
+"""How time and memory grow, what a sweep costs, and how soon a command starts. Prints tables.
+
+python benchmarks/scaling.py [growth] [subtasks] [memory] [sweep] [start]
+"""
+
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import psutil
+from measure import header, row, train
+
+LARGER = Path(__file__).with_name("larger_tasks.py")
+FIXED = {"evolution.stop_when_converged": False, "evaluation.repeats": 1}
+
+
+def compare(cases):
+    header("ten times the", "time per generation", "time per step", "peak memory")
+    for name, small, large in cases:
+        a, b = (
+            train(FIXED | {"evolution.generations": 3} | settings) for settings in (small, large)
+        )
+        ratios = (
+            b["train_seconds"] / a["train_seconds"],
+            a["rate"] / b["rate"],
+            b["megabytes"] / a["megabytes"],
+        )
+        row(name, *(f"{ratio:.1f}×" for ratio in ratios))
+
+
+def growth():
+    usual, walls = {"task.arena": "e3", "runs": 4}, {"task.name": f"{LARGER}:more_walls", "runs": 4}
+    train(usual | {"evolution.generations": 0})  # so that no case pays for compiling
+    compare(
+        [
+            ("runs", usual, usual | {"runs": 40}),
+            ("population", usual, usual | {"evolution.population": 160}),
+            ("walls", usual, walls),
+        ]
+    )
+
+
+def subtasks():
+    task = {"task.name": f"{LARGER}:more_subtasks"}
+    compare([("subtasks", task | {"task.times": 1}, task)])
+
+
+def memory():
+    import jaxmaxq
+
+    def note(standing):
+        if standing.generation % 100 == 0 or standing.generation == 10:
+            row(standing.generation, round(psutil.Process().memory_info().rss / 2**20))
+
+    jaxmaxq.cache_compilations()
+    header("generation", "resident MB")
+    with tempfile.TemporaryDirectory() as folder:
+        settings = FIXED | {"evolution.generations": 500, "checkpoint.every_seconds": 5}
+        jaxmaxq.evolve(out=folder, progress=False, on_generation=note, **settings)
+
+
+def sweep():
+    common = FIXED | {"task.arena": "e3", "evolution.generations": 8}
+    swept = {"learning.alpha": [0.05, 0.1, 0.2, 0.4], "evolution.tournament": [2, 3]}
+    header("8 runs", "seconds", "steps/s")
+    for name, settings in [("plain", {"runs": 8}), ("swept", swept)]:
+        summary = train(common | settings)
+        row(name, f"{summary['train_seconds']:.1f}", f"{summary['rate'] / 1e6:.2f}M")
+
+
+def start():
+    def seconds_until(text, *words):
+        began, command = time.perf_counter(), [sys.executable, "-m", "jaxmaxq.train", *words]
+        with subprocess.Popen(
+            command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True
+        ) as process:
+            seconds = next(time.perf_counter() - began for line in process.stdout if text in line)
+            process.communicate()
+        return seconds
+
+    def first_generation():
+        with tempfile.TemporaryDirectory() as folder:
+            return seconds_until("generation 1/", "evolution.generations=1", "--out", folder)
+
+    first_generation()  # fills the caches
+    header("median of 3, until", "seconds")
+    row("`--help`", f"{sorted(seconds_until('Usage', '--help') for _ in range(3))[1]:.2f}")
+    row("the end of the first generation", f"{sorted(first_generation() for _ in range(3))[1]:.1f}")
+
+
+if __name__ == "__main__":
+    parts = {part.__name__: part for part in (growth, subtasks, memory, sweep, start)}
+    for name in sys.argv[1:] or parts:
+        parts[name]()
+        print()

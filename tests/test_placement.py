@@ -1,0 +1,171 @@
+"""Results do not depend on devices, processes, waves, sweeps or caches."""
+
+import os
+import socket
+import subprocess
+import sys
+from functools import partial
+
+import jax
+import numpy as np
+import pytest
+from jaxmaxq_envs import cyber_rodent
+
+import jaxmaxq
+from jaxmaxq.maxq import block
+from jaxmaxq.maxq.model import Model
+from jaxmaxq.runs import engine, pretraining, registry
+from jaxmaxq.runs.jobs import example_job
+
+SETTINGS = {
+    "task.name": "four_rooms",
+    "runs": 5,
+    "evolution.population": 6,
+    "evolution.trials": 6,
+    "evolution.stop_when_converged": False,
+    "evaluation.repeats": 3,
+}
+
+
+def start(out, *words, **environment):
+    pairs = [f"{key}={value}" for key, value in SETTINGS.items()]
+    command = [sys.executable, "-m", "jaxmaxq.train", *pairs, *words, "--out", out]
+    return subprocess.Popen(
+        command, env=os.environ | environment, stderr=subprocess.PIPE, text=True
+    )
+
+
+def finish(*processes):
+    try:
+        for process in processes:
+            _, log = process.communicate(timeout=240)
+            assert process.returncode == 0, log
+    finally:
+        for process in processes:
+            process.kill()
+
+
+def evolve(out=None, generations=4, **more):
+    settings = SETTINGS | {"evolution.generations": generations} | more
+    return jaxmaxq.evolve(out=out, progress=False, **settings)
+
+
+@pytest.fixture(scope="module")
+def alone(tmp_path_factory):
+    """Two and four generations on one device."""
+    return {count: evolve(tmp_path_factory.mktemp("alone"), count) for count in (2, 4)}
+
+
+def assert_same(folder, expected):
+    assert jaxmaxq.Result.load(folder).runs == expected.runs
+    records = (path / "generations.csv" for path in (folder, expected.folder))
+    assert len({path.read_bytes() for path in records}) == 1
+
+
+def assert_resumes_on_one_device(folder, alone):
+    assert_same(folder, alone[2])
+    evolve(folder, resume=True)
+    assert_same(folder, alone[4])
+
+
+def test_four_devices_give_the_results_of_one(tmp_path, alone):
+    finish(start(tmp_path, "evolution.generations=2", JAX_NUM_CPU_DEVICES="4"))
+    assert_resumes_on_one_device(tmp_path, alone)
+
+
+def test_two_processes_give_the_results_of_one(tmp_path, alone):
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    joined = {
+        "JAX_COORDINATOR_ADDRESS": address,
+        "JAX_COORDINATOR_BIND_ADDRESS": address,
+        "JAX_NUM_PROCESSES": "2",
+    }
+    finish(*(start(tmp_path, "evolution.generations=2", JAX_PROCESS_ID=k, **joined) for k in "01"))
+    assert_resumes_on_one_device(tmp_path, alone)
+
+
+def test_waves_give_the_results_of_resident_weights(tmp_path, alone):
+    """Two devices that have room for four individuals each."""
+    program = (
+        "import jaxmaxq; from jaxmaxq.runs import engine, store; jaxmaxq.cache_compilations()\n"
+        "engine.individuals_that_fit = lambda device, model: 4\n"
+        "del store.DeviceStore.spread\n"
+        f"jaxmaxq.evolve(out={str(tmp_path)!r}, **{SETTINGS | {'evolution.generations': 4}})"
+    )
+    subprocess.run(
+        [sys.executable, "-c", program], env=os.environ | {"JAX_NUM_CPU_DEVICES": "2"}, check=True
+    )
+    assert_same(tmp_path, alone[4])
+
+
+def test_each_point_of_a_sweep_equals_a_plain_run_and_all_share_one_program(monkeypatch):
+    compiled = []
+    compile_fastest = engine.compile_fastest
+    monkeypatch.setattr(
+        engine, "compile_fastest", lambda *a: compiled.append(1) or compile_fastest(*a)
+    )
+    sweep = {
+        "learning.alpha": [0.1, 0.6],
+        "evolution.population": [4, 7],
+        "evolution.tournament": [1, 3],
+    }
+    task = registry.find("four_rooms")()
+    settings = SETTINGS | {"runs": 2, "evolution.generations": 3, "progress": False}
+    del settings["task.name"]
+    swept = jaxmaxq.evolve(task, **settings | sweep)
+    assert len(compiled) == 1
+    assert len({run.env_steps for run in swept.runs}) == 16
+    for k, point in enumerate(swept.sweep_table()):
+        plain = jaxmaxq.evolve(task, **settings | {key: point[key] for key in sweep})
+        for own, other in zip(swept.runs[2 * k :], plain.runs, strict=False):
+            assert vars(own) | {"sweep": {}} == vars(other)
+        assert point["heldout_return"] == pytest.approx(
+            np.mean([r.heldout_return for r in plain.runs])
+        )
+
+
+def test_cached_skills_are_reused_only_for_the_same_inputs(tmp_path, monkeypatch):
+    monkeypatch.setattr(pretraining, "cache_folder", lambda: tmp_path)
+    task = cyber_rodent.make_task()
+
+    def score(**more):
+        settings = {"evolution.generations": 0, "evaluation.repeats": 1} | more
+        result = jaxmaxq.evolve(task, hierarchy="reference", progress=False, **settings)
+        return result.runs[-1].heldout_steps, {
+            path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")
+        }
+
+    first, files = score()
+    assert len(files) == 1
+    assert score() == (first, files)
+    (file,) = files
+    file.write_bytes(file.read_bytes().replace(b"\x00\x00\x00\x00" * 8, b"\x00\x00\x80\x3f" * 8))
+    again, rewritten = score()
+    assert again == first and rewritten != files
+    assert len(score(seed=1)[1]) == 2
+    assert len(score(**{"learning.leaf_alpha": 0.3})[1]) == 3
+
+
+def test_the_vectorized_lifetime_lowers_for_cuda_and_tpu():
+    model = Model(cyber_rodent.make_task())
+    blocks = jax.tree.map(
+        lambda x: jax.ShapeDtypeStruct((256, *x.shape), x.dtype), (example_job(model), model.shapes)
+    )
+    export = jax.export.export(jax.jit(partial(block.live, model, 128)), platforms=["cuda", "tpu"])
+    text = export(*blocks, np.int32(256)).mlir_module()
+    assert "tensor<128x44x192xf32>" in text  # the root's weights in all lanes at once
+    assert "inlineable" not in text  # nothing that is meant for a CPU
+
+
+def test_importing_and_training_leave_jax_settings_alone():
+    program = (
+        "import os, jax\n"
+        "before = dict(jax.config.values), os.environ.get('XLA_FLAGS')\n"
+        "import jaxmaxq\n"
+        "jaxmaxq.evolve('two_rooms', evolution={'generations': 1, 'trials': 2}, progress=False)\n"
+        "after = {key: jax.config.values[key] for key in before[0]}, os.environ.get('XLA_FLAGS')\n"
+        "assert before == after"
+    )
+    subprocess.run([sys.executable, "-c", program], check=True)
