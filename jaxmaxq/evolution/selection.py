@@ -25,8 +25,10 @@ def structural_difference(graph: Graph, first: Mask, second: Mask) -> Indices:
 
 
 def has_converged(masks: Mask, fitness: Floats, population: Indices) -> Mask:
-    """[R] Whether the best half is identical in structure (Alg. 1)."""
+    """[R] Whether the best half is identical in structure (Alg. 1).
+
+    Non-functional hierarchies count, or a lone survivor would end the search.
+    """
     ranked = np.take_along_axis(masks, ranking(fitness)[..., None], axis=1)
-    compared = np.minimum(population // 2, np.isfinite(fitness).sum(-1))
-    ignored = np.arange(fitness.shape[1]) >= compared[:, None]
+    ignored = np.arange(fitness.shape[1]) >= population[:, None] // 2
     return np.all((ranked == ranked[:, :1]).all(-1) | ignored, axis=1)
