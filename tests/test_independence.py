@@ -1,0 +1,79 @@
+"""No result depends on how lifetimes are batched, and one program serves a whole evolution."""
+
+from dataclasses import replace
+
+import chex
+import corridor
+import jax
+import numpy as np
+import pytest
+
+import jaxmaxq
+from jaxmaxq.evolution.sampling import random_masks
+from jaxmaxq.maxq import block
+from jaxmaxq.maxq.model import Model
+from jaxmaxq.runs.engine import Engine
+from jaxmaxq.runs.jobs import draw_keys, make_jobs, make_rates, pick, stack
+from jaxmaxq.runs.settings import ComputeSettings, LearningSettings
+
+JOBS, HISTORY = 20, 2
+LESSON = jaxmaxq.Lesson({"root": ["shuffle", "grab"]}, trials=3, beta=2.0)
+TASK = replace(corridor.make_task(cells=3), pretraining=[LESSON, LESSON])
+
+
+def evolve(**settings):
+    evolution = {"population": 6, "generations": 4, "trials": 6, "stop_when_converged": False}
+    learning = {"all_states": HISTORY}
+    return jaxmaxq.evolve(TASK, progress=False, evolution=evolution, learning=learning, **settings)
+
+
+@pytest.fixture(scope="module", autouse=True)
+def traces():
+    """Notes every trace of the lifetime, from before this task's first."""
+    lanes, live = [], block.live
+
+    def noted(model, width, *arguments):
+        lanes.append(width)
+        return live(model, width, *arguments)
+
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(block, "live", noted)
+        yield lanes
+
+
+def live(order, **compute):
+    """The outcomes of the same lifetimes, of all lengths, when they run in this order."""
+    model, rng = Model.of(TASK, True, HISTORY), np.random.default_rng(0)
+    masks = random_masks(model.graph, rng, JOBS, (0.3, 0.9))
+    rates = stack([make_rates(model, LearningSettings(alpha=a)) for a in rng.random(JOBS)])
+    jobs = make_jobs(masks, rates, None, rng.integers(1, 40, JOBS), 1, draw_keys(rng, JOBS))
+    engine = Engine(model, ComputeSettings(**compute), JOBS)
+    store = engine.store(stack([model.newborn(jax.random.key(0), b + 1) for b in range(JOBS)]), 1)
+    scores = engine.live(store, order, pick(jobs, order))
+    return pick(scores, np.argsort(order)), pick(store.to_host(), np.sort(order))
+
+
+@pytest.mark.parametrize("lanes", [1, 3])
+def test_a_lifetime_does_not_depend_on_its_place_or_company(lanes):
+    usual = live(np.arange(JOBS), lanes=lanes, threads=1)
+    assert set(usual[0].tally.functional) == {True, False}
+    shuffled = np.random.default_rng(0).permutation(JOBS)
+    for order, threads in [(shuffled, 1), (shuffled, 2), (shuffled[:7], 1), (shuffled[:1], 1)]:
+        outcomes = live(order, lanes=lanes, threads=threads)
+        chex.assert_trees_all_equal(outcomes, pick(usual, np.sort(order)))
+
+
+def test_branching_and_masked_code_live_the_same_lives():
+    alone, side_by_side = (live(np.arange(JOBS), lanes=lanes) for lanes in (1, 3))
+    chex.assert_trees_all_close(alone, side_by_side, rtol=1e-4, atol=1e-5)
+
+
+def test_run_k_is_the_single_run_with_seed_plus_k():
+    together = evolve(seed=5, runs=3, compute={"threads": 2}).runs
+    assert together == [evolve(seed=5 + k, compute={"threads": 1}).runs[0] for k in range(3)]
+    assert len({run.heldout_return for run in together}) == 3
+
+
+def test_pretraining_all_generations_and_held_out_trials_share_one_trace(traces):
+    assert evolve(runs=2).runs[0].generations == 4
+    assert traces.count(1) == 1

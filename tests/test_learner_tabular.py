@@ -1,0 +1,180 @@
+"""The learner against recursive MAXQ-Q, update for update, in a deep tabular task."""
+
+from collections import Counter
+from functools import cache
+from itertools import pairwise
+
+import corridor
+import jax
+import numpy as np
+import pytest
+from recursive_maxq import RecursiveMaxQ
+from replay import Recorder, follow
+
+from jaxmaxq.evolution.sampling import random_masks
+from jaxmaxq.maxq.model import Model
+from jaxmaxq.runs.jobs import make_rates
+from jaxmaxq.runs.settings import LearningSettings
+
+LEARNING = LearningSettings(
+    alpha=0.4, leaf_alpha=0.3, gamma=0.9, beta_growth=1.1, beta_max=30, leaf_beta=8, epsilon=0.1
+)
+DEEP = {
+    "root": ["fetch", "bring", "shuffle"],
+    "fetch": ["visit(target)", "grab"],
+    "bring": ["visit(target)", "visit(home)"],
+    "visit": ["approach(same)", "approach(target)", "toward(same)"],
+    "approach": ["left", "right", "shuffle", "toward(same)"],
+}
+STUCK_AT_THE_END = {"root": ["right"]}
+
+VARIANTS = {  # cells, how it runs, and the model's options
+    "branching": (10, "one lane", {"history": 3}),
+    "masked": (5, "vmap", {"history": 2}),
+    "maxq-0": (5, "one lane", {"pseudo_rewards": False}),
+}
+
+
+@cache
+def recorded(variant):
+    """The model, and for each lifetime its hierarchy, its rates and its recording."""
+    cells, mode, options = VARIANTS[variant]
+    model = Model(corridor.make_task(cells), **options)
+    graph, rates = model.graph, make_rates(model, LEARNING)
+    deep, whole = graph.mask(DEEP), np.ones(len(graph.edges), bool)
+    lifetimes = [
+        (deep, rates),
+        (deep, rates._replace(epsilon=np.float32(0.45))),
+        (deep, rates._replace(polling=np.True_)),
+        (deep, make_rates(model, LEARNING, frozen=[graph.slot("visit"), graph.slot("right")])),
+        (whole, rates._replace(gamma=np.float32(1), epsilon=np.float32(0))),
+        (whole, rates._replace(greedy=np.True_)),
+        (graph.mask(STUCK_AT_THE_END), rates),
+        *((mask, rates) for mask in random_masks(graph, np.random.default_rng(0), 8, (0.3, 0.8))),
+    ]
+    masks, all_rates = zip(*lifetimes, strict=True)
+    memories = [model.newborn(jax.random.key(0), 1.0)] * len(masks)
+    recordings = Recorder(model, mode, ticks=400)(np.array(masks), all_rates, memories, seed=0)
+    return model, list(zip(map(graph.hierarchy, masks), all_rates, recordings, strict=True))
+
+
+@cache
+def follow_all(variant, learner=RecursiveMaxQ):
+    (model, lifetimes), (cells, _, options) = recorded(variant), VARIANTS[variant]
+    events = Counter()
+    for hierarchy, rates, recording in lifetimes:
+        subtasks = corridor.plain_subtasks(cells)
+        reference = learner(subtasks, corridor.BINDINGS, hierarchy, corridor.STEP_LIMIT, **options)
+        follow(model, reference, rates, recording, probes=12)
+        events += reference.events
+    return events
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_every_update_and_choice_is_that_of_the_recursion(variant):
+    expected = {
+        "depth 4",
+        "fetch calls visit",
+        "bring calls visit",
+        "goal",
+        "non-goal end",
+        "goal and failure at once",
+        "no child can run",
+        "ancestor ends under a running child",
+        "time limit cuts a child short",
+        "binding changes under a running frame",
+        "argument passed on",
+        "Boltzmann explores",
+        "ε-greedy explores",
+        "terminated",
+        "timed out",
+        "non-functional",
+    }
+    model, _ = recorded(variant)
+    if model.history:
+        expected |= {"history is too short", "a state had another binding"}
+    assert (model.nodes.count > 32) == (variant == "branching")  # sets of several words
+    assert expected <= set(follow_all(variant))
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_the_environment_gets_the_chosen_leafs_action(variant):
+    moves = {"left": [-1], "right": [1], "grab": [corridor.GRAB], "shuffle": corridor.SHUFFLES}
+    acted = set()
+    for _, _, (_, _, ticks) in recorded(variant)[1]:
+        for tick, following in pairwise(ticks):
+            for (leaf, argument), choice in tick.path[-1:]:
+                toward = [np.sign(argument - tick.state.cell)]
+                assert following.state.move == moves.get(leaf, toward)[choice]
+                acted.add(leaf)
+    assert acted == {*moves, "toward"}
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_trial_goes_on_from_the_last_unless_that_timed_out(variant):
+    ticks = recorded(variant)[1][0][2][2]
+    endings = [(last, first.state) for last, first in pairwise(ticks) if not last.path]
+    assert {last.terminated for last, _ in endings} == {True, False}
+    for last, start in endings:
+        assert (start.move == corridor.RESTARTED) == last.terminated
+        assert start.target == last.state.target or not last.terminated
+
+
+class ValueOmitsCompletion(RecursiveMaxQ):
+    def v(self, call):
+        if call[0] not in self.hierarchy:
+            return super().v(call)
+        return self.v(self.callee(call, self.best(call), self.s))
+
+
+class ChoosesWithoutPseudoRewards(RecursiveMaxQ):
+    def preference(self, call, choice):
+        return self.q("outer" if call[0] in self.hierarchy else "inner", call, choice)
+
+
+class OneDiscountForAllStates(RecursiveMaxQ):
+    def discounts(self, steps):
+        return np.full(steps, self.rates.gamma**steps)
+
+
+class ExploresTerminatedChildren(RecursiveMaxQ):
+    def candidates(self, call):
+        children = self.hierarchy.get(call[0]) or self.choices(call)
+        return [a for a in children if a in self.choices(call) or a in ("left", "right", "grab")]
+
+
+class BootstrapsAtTerminalStates(RecursiveMaxQ):
+    def completions(self, call):
+        inner, outer = super().completions(call)
+        if self.has_ended(call) and self.choices(call):
+            return inner + self.q("inner", call, self.best(call)), self.v(call)
+        return inner, outer
+
+
+class TimeLimitFinishesChildren(RecursiveMaxQ):
+    def execute(self, call, ancestors):
+        states, finished = super().execute(call, ancestors)
+        return states, finished or self.timed_out
+
+
+class MissesAnAncestorsEnd(RecursiveMaxQ):
+    def is_interrupted(self, ancestors):
+        return False
+
+
+@pytest.mark.parametrize(
+    "mistake",
+    [
+        ValueOmitsCompletion,
+        ChoosesWithoutPseudoRewards,
+        OneDiscountForAllStates,
+        ExploresTerminatedChildren,
+        BootstrapsAtTerminalStates,
+        TimeLimitFinishesChildren,
+        MissesAnAncestorsEnd,
+    ],
+)
+def test_the_comparison_exposes_a_common_mistake(mistake):
+    follow_all("branching")
+    with pytest.raises(AssertionError, match=r"tick \d+"):
+        follow_all("branching", mistake)
