@@ -35,13 +35,18 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("jaxmaxq")
 
 
+def expanded(path: str | Path) -> Path:
+    """With `~` as a shell takes it. `Path.expanduser` would raise on an unknown `~name`."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def read_yaml(path: Path) -> Any:
     try:
-        with path.expanduser().open("rb") as file:
+        with expanded(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
-    except (ValueError, RuntimeError):  # a null byte, or the home of an unknown user
+    except ValueError:  # a null byte
         raise UserError(f"Cannot read {str(path)!r}: it is not a valid path.") from None
     return parse_yaml(content, str(path))
 
@@ -95,7 +100,7 @@ def _check_limits(content: bytes, source: str) -> None:
 
 def decimal_comma_hint(path: Path) -> str:
     """For an error about a file's values: YAML reads `[0,5]` as two numbers, without complaint."""
-    lines = path.read_bytes().splitlines() if path.is_file() else []
+    lines = expanded(path).read_bytes().splitlines() if expanded(path).is_file() else []
     for number, line in enumerate(lines, 1):
         if found := _DECIMAL_COMMA.search(line.partition(b"#")[0]):
             typed = found[0].decode()

@@ -53,7 +53,7 @@ class Schema(BaseModel):
         try:
             return validate(cls, data, lambda key: str(path))
         except UserError as error:
-            raise UserError(f"{error}{decimal_comma_hint(path.expanduser())}") from None
+            raise UserError(f"{error}{decimal_comma_hint(path)}") from None
 
 
 def validate(schema: type[S], data: object, source: Callable[[Key], str], prefix: Key = ()) -> S:

@@ -88,7 +88,7 @@ def newest(folder: Path, on_damage: Callable[[Path, str], None]) -> Checkpoint |
 
 def any_in(folder: Path) -> bool:
     """Whether it holds a checkpoint of ours, sound or not."""
-    return any((path / ARRAYS).exists() for path in _numbered(folder))
+    return any((path / MANIFEST).exists() for path in _numbered(folder))
 
 
 def _numbered(folder: Path) -> list[Path]:

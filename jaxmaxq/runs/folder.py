@@ -10,7 +10,7 @@ from typing import Any
 import filelock
 
 from jaxmaxq.errors import UserError
-from jaxmaxq.files import move_aside, remove_partial_copies, write_yaml
+from jaxmaxq.files import expanded, move_aside, remove_partial_copies, write_yaml
 from jaxmaxq.runs import checkpoints, layers
 from jaxmaxq.runs.changes import MAY_CHANGE, MAY_RISE
 from jaxmaxq.runs.checkpoints import Checkpoint
@@ -25,7 +25,7 @@ HEADER = f"""{SIGNATURE}
 
 class Folder:
     def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).expanduser()
+        self.path = expanded(path)
         self.config = self.path / "config.yaml"
         self.records = self.path / "generations.csv"
         self.summary = self.path / "summary.json"

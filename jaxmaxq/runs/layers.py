@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmaxq.errors import UserError, nearest, suggest
-from jaxmaxq.files import decimal_comma_hint, parse_yaml, read_yaml
+from jaxmaxq.files import decimal_comma_hint, expanded, parse_yaml, read_yaml
 from jaxmaxq.runs.settings import FIELDS, SECTIONS, SWEEPABLE, Config
 from jaxmaxq.schema import Key, validate
 
@@ -40,7 +40,7 @@ def from_file(path: Path) -> Layer:
         raise UserError(f"{path}: expected keys with values, such as `runs: 4`.")
     if not data:
         warnings.warn(f"{path} holds no settings.", stacklevel=2)
-    values, folder = from_mapping(data or {}, str(path)).values, path.expanduser().parent
+    values, folder = from_mapping(data or {}, str(path)).values, expanded(path).parent
     return Layer({key: _beside(folder, key, value) for key, value in values.items()}, str(path))
 
 

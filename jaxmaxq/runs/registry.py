@@ -15,6 +15,7 @@ from typing import Any, Optional, get_type_hints
 from pydantic import ConfigDict, create_model
 
 from jaxmaxq.errors import UserError, suggest
+from jaxmaxq.files import expanded
 from jaxmaxq.schema import Key, Schema, validate
 from jaxmaxq.task.task import Task
 
@@ -39,7 +40,7 @@ def canonical(name: str) -> str:
     if name.endswith(".py"):
         raise UserError(f"task.name: name the function too, as in {name}:make_task.")
     if file := file_of(name):
-        return f"{file.expanduser().resolve()}:{name.rpartition(':')[2]}"
+        return f"{expanded(file).resolve()}:{name.rpartition(':')[2]}"
     return name if is_users(name) else name.lower().replace("-", "_")
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from jaxmaxq.errors import UserError
-from jaxmaxq.files import replacing
+from jaxmaxq.files import expanded, replacing
 from jaxmaxq.task.hierarchy import Hierarchy
 
 if TYPE_CHECKING:
@@ -115,7 +115,7 @@ class Result:
     @classmethod
     def load(cls, folder: str | Path) -> Self:
         """A finished run's results. None of its task's code is run."""
-        path = Path(folder).expanduser() / "summary.json"
+        path = expanded(folder) / "summary.json"
         try:
             data = json.loads(path.read_bytes())
             runs = [RunResult(**r | {"hierarchy": Hierarchy(r["hierarchy"])}) for r in data["runs"]]

@@ -5,10 +5,10 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from pathlib import Path
 from typing import Any, NamedTuple
 
 from jaxmaxq.errors import UserError
+from jaxmaxq.files import expanded
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs import registry, trust
 from jaxmaxq.runs.hierarchies import as_hierarchy
@@ -126,7 +126,7 @@ def _self_contained(task: Task, config: Config) -> dict[str, Any]:
         values["hierarchy"] = as_hierarchy(task, config.hierarchy, "hierarchy")
     for key in ("skills", "weights"):
         if folder := getattr(config.reuse, key):
-            values[f"reuse.{key}"] = Path(folder).expanduser().resolve()
+            values[f"reuse.{key}"] = expanded(folder).resolve()
     return values
 
 

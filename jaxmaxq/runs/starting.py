@@ -41,17 +41,16 @@ def new_run(
     """If it fails before the first generation, nothing is left behind."""
     setup = resolve(given, task)
     facts = _facts_of(setup)
-    written = folder if cluster.is_leader() else None
-    with written.locked() if written else nullcontext():
-        if written:
-            written.check_vacant()
+    if folder is None or not cluster.is_leader():
+        yield _start(setup, facts, None, Recorder(setup, None), display)
+        return
+    with folder.locked():
+        folder.check_vacant()
+        folder.write_config(facts.config)  # first, so that a run killed while compiling can resume
         try:
-            if written:  # before the slow part, so that a run that is killed in it can resume
-                written.write_config(facts.config)
-            start = _start(setup, facts, None, Recorder(setup, written), display)
+            start = _start(setup, facts, None, Recorder(setup, folder), display)
         except Exception:
-            if written:
-                written.config.unlink(missing_ok=True)
+            folder.config.unlink()
             raise
         yield start
 
@@ -66,21 +65,7 @@ def resumed_run(
 
 def _resume(folder: Folder, given: Sequence[Layer], task: Task | None, display: Display) -> Start:
     checkpoint = _newest_checkpoint(folder, display.tell)
-    if checkpoint is None:
-        stored = before = folder.written_settings()
-    else:
-        stored, before = folder.stored_settings(checkpoint), _flat(checkpoint.facts)
-        _check_edits(folder, before)
-    if not stored.values and task is None and not any(layer.values for layer in given):
-        raise UserError(f"{folder.path} has neither settings nor a sound checkpoint.")
-    setup = resolve(given, task, stored if stored.values else None)
-    facts = _facts_of(setup)
-    changes = forbidden_changes(before.values, _flat(facts).values) if before.values else []
-    if checkpoint is not None:
-        changes = changes or identity.differences(checkpoint.facts.task, facts.task)
-        facts = checkpoint.facts._replace(config=facts.config, task=facts.task)
-    _refuse(f"Cannot resume {folder.path}, as it would be another run:", changes)
-
+    setup, facts = _same_run(folder, checkpoint, given, task)
     snapshot = checkpoint.snapshot(setup.model) if checkpoint else None
     recorder = Recorder(setup, folder if cluster.is_leader() else None)
     if cluster.is_leader():
@@ -90,6 +75,27 @@ def _resume(folder: Folder, given: Sequence[Layer], task: Task | None, display: 
         else:
             recorder.go_back_to(facts, snapshot)
     return _start(setup, facts, snapshot, recorder, display)
+
+
+def _same_run(
+    folder: Folder, checkpoint: Checkpoint | None, given: Sequence[Layer], task: Task | None
+) -> tuple[Setup, Facts]:
+    """The stored run with what is given now, unless that makes it another."""
+    if checkpoint is None:
+        stored = before = folder.written_settings()
+    else:
+        stored, before = folder.stored_settings(checkpoint), _flat(checkpoint.facts)
+        _check_edits(folder, before)
+    if not stored.values:
+        raise UserError(f"{folder.path} has neither a config.yaml nor a sound checkpoint.")
+    setup = resolve(given, task, stored)
+    facts = _facts_of(setup)
+    refusal = f"Cannot resume {folder.path}, as it would be another run:"
+    _refuse(refusal, forbidden_changes(before.values, _flat(facts).values))
+    if checkpoint is None:
+        return setup, facts
+    _refuse(refusal, identity.differences(checkpoint.facts.task, facts.task))
+    return setup, checkpoint.facts._replace(config=facts.config, task=facts.task)
 
 
 def _newest_checkpoint(folder: Folder, tell: Callable[[str], None]) -> Checkpoint | None:

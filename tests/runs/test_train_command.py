@@ -134,6 +134,7 @@ def test_evaluate_needs_a_run():
         (f"{CORRIDOR} runs=100000 evolution.population=10000", "GiB of memory"),
         (f"{CORRIDOR} runs=100000 evaluation.repeats=100000", "GiB of memory"),
         (f"{CORRIDOR} reuse.weights=nowhere", "nowhere does not exist"),
+        (f"{CORRIDOR} reuse.weights=~no-such-user", "does not exist"),
         ("--resume", "holds no run to resume"),
     ],
 )
