@@ -47,7 +47,7 @@ def test_kills_at_random_moments_leave_the_records_of_an_unbroken_run(network):
     for kill in range(kills):
         first = [*settings, "checkpoint.every_seconds=0"] * (kill == 0)
         last, process = saved(folder)[-1:], launch("--resume", "--out", folder, *first)
-        if kill % 6 == 0:  # while it starts up; the first time, that is before any checkpoint
+        if starting_up := kill % 6 == 0:  # the first time, that is before any checkpoint
             wait_for((folder / "config.yaml").exists, process)
             time.sleep(rng.uniform(0, 3) * (kill > 0))
         else:
@@ -57,7 +57,7 @@ def test_kills_at_random_moments_leave_the_records_of_an_unbroken_run(network):
                 wait_for(saving.exists, process)
         process.kill()
         assert "Traceback" not in process.communicate()[1]
-        inside_a_save += saving.exists()
+        inside_a_save += saving.exists() and not starting_up  # else it is left from before
     print(f"{inside_a_save} of {kills} kills came inside a save; it stands at {saved(folder)}")
     assert inside_a_save or not FULL
     result = trained("--resume", "--out", folder, "checkpoint.every_seconds=60")
