@@ -1,5 +1,6 @@
 """Every setting, with its default and its range. A task may have defaults of its own."""
 
+import reprlib
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, ConfigDict, Field
@@ -19,6 +20,13 @@ def _rising(pair: tuple[float, float]) -> tuple[float, float]:
     if not 0.01 <= pair[0] <= pair[1]:
         raise ValueError(f"expected [low, high] with 0.01 <= low <= high, not {list(pair)}.")
     return pair
+
+
+def _count_or_all(value: object) -> object:
+    """One message, where pydantic would give one for each member of the union."""
+    if value in (None, "all") or (isinstance(value, int | float) and value >= 1 and not value % 1):
+        return value
+    raise ValueError(f"expected a whole number from 1, or `all`, not {reprlib.repr(value)}.")
 
 
 class TaskSettings(Schema):
@@ -49,8 +57,8 @@ class EvolutionSettings(Schema):
     """Crossover resets what stands above a leaf even if the leaf replaces itself."""
     trials: int = Field(16, ge=1, le=10_000_000)
     """Learning trials of each individual in each generation."""
-    counted_trials: int | None = Field(None, ge=1)
-    """How many of the last trials make the fitness; by default half."""
+    counted_trials: Annotated[int | Literal["all"] | None, BeforeValidator(_count_or_all)] = None
+    """How many of the last trials make the fitness, or `all`; by default half."""
     initial: Annotated[tuple[Any, ...], OneOrMore] = ()
     """Hierarchies to put in the first population: names, files or mappings."""
     density: Annotated[tuple[Share, Share], AfterValidator(_rising)] = (0.25, 0.8)
@@ -62,6 +70,8 @@ class EvolutionSettings(Schema):
 
     @property
     def counted(self) -> int:
+        if self.counted_trials == "all":
+            return self.trials
         return self.counted_trials or -(-self.trials // 2)
 
     def check(self) -> None:

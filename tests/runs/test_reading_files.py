@@ -96,6 +96,12 @@ def test_a_wrong_config_names_the_cause(content, message):
         config(written(content, "c.yaml"))
 
 
+@pytest.mark.parametrize(("given", "counted"), [("null", 4), ("all", 7), ("2", 2), ("1e0", 1)])
+def test_counted_trials_follow_the_trials(given, counted):
+    evolution = config("evolution.trials=7", f"evolution.counted_trials={given}").evolution
+    assert evolution.counted == counted
+
+
 def test_an_empty_config_is_pointed_out():
     with pytest.warns(UserWarning, match="holds no settings"):
         assert config(written("")) == config()
