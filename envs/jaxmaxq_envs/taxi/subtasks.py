@@ -1,11 +1,12 @@
 """Dietterich's subtasks and state abstraction. A subtask's allowed parents are its ancestors."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from jax import Array
 
-from jaxmaxq import Action, Composite, Discrete
+from jaxmaxq import Action, Composite, Discrete, Table
 from jaxmaxq_envs.tabular import look_up
 from jaxmaxq_envs.taxi import world
 from jaxmaxq_envs.taxi.world import ABOARD, LANDMARKS, MOVES, cell, destination, passenger
@@ -45,13 +46,14 @@ TARGET = Discrete("target", lambda o, target: target, ABOARD + 1)
 CALLS = ["navigate(source)", "navigate(destination)"]
 
 
-def abstracted() -> list[Composite | Action]:
+def abstracted(table: Table) -> list[Composite | Action]:
     """Where a child ends does not depend on where it began, so its completion ignores the cell."""
     everyone = list(DIETTERICH)
     trip = [PASSENGER, DESTINATION]
+    composite = partial(Composite, approximator=table)
     return [
-        Composite("root", inputs=[STATE], edge_inputs=dict.fromkeys(["get", "put", *CALLS], trip)),
-        Composite(
+        composite("root", inputs=[STATE], edge_inputs=dict.fromkeys(["get", "put", *CALLS], trip)),
+        composite(
             "get",
             parents=["root"],
             goal=_aboard,
@@ -59,7 +61,7 @@ def abstracted() -> list[Composite | Action]:
             inputs=[CELL, PASSENGER],
             edge_inputs={"navigate(source)": [PASSENGER], "navigate(destination)": trip},
         ),
-        Composite(
+        composite(
             "put",
             parents=["root"],
             goal=lambda o: passenger(o) == destination(o),
@@ -68,7 +70,7 @@ def abstracted() -> list[Composite | Action]:
             inputs=[CELL, DESTINATION],
             edge_inputs={call: [DESTINATION] for call in CALLS},
         ),
-        Composite(
+        composite(
             "navigate",
             parents=["root", "get", "put"],
             arguments=TARGET.levels,
@@ -94,7 +96,7 @@ def abstracted() -> list[Composite | Action]:
     ]
 
 
-def unabstracted() -> list[Composite | Action]:
+def unabstracted(table: Table) -> list[Composite | Action]:
     """Every value depends on the whole state, so the root alone is plain Q-learning."""
-    subtasks = [replace(s, inputs=[STATE, TARGET] if s.bindings else [STATE]) for s in abstracted()]
+    subtasks = [replace(s, inputs=[STATE, TARGET] if s.bindings else [STATE]) for s in abstracted(table)]
     return [replace(s, edge_inputs={}) if isinstance(s, Composite) else s for s in subtasks]

@@ -1,7 +1,6 @@
 """The rules of Gymnasium's Taxi-v4, with its numbering of states and actions."""
 
 from functools import cache
-from itertools import product
 from typing import NamedTuple, TypeVar
 
 import jax
@@ -48,6 +47,9 @@ def destination(observation: Number) -> Number:
     return observation % 4
 
 
+STARTS = [state for state in range(STATES) if passenger(state) not in (ABOARD, destination(state))]
+
+
 def environment(rainy: bool, fickle: bool) -> Environment:
     """All four variants differ in their `params` alone, and so share one compiled program."""
     slip = 0.1 if rainy else 0.0
@@ -73,9 +75,7 @@ def step(params: Params, uniforms: Array, state: State, action: Array) -> TimeSt
 
 @cache
 def _world() -> World:
-    trips = [(a, b) for a, b in product(range(ABOARD), repeat=2) if a != b]
-    starts = [encode(here, *trip) for here in range(SIZE**2) for trip in trips]
-    return World(STATES, 6, starts, _rule)
+    return World(STATES, 6, STARTS, _rule)
 
 
 def _rule(state: int, action: int) -> Transition:
