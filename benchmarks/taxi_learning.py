@@ -12,6 +12,8 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from jaxmaxq_envs import taxi
+from jaxmaxq_envs.taxi import world
 
 import jaxmaxq
 from jaxmaxq.compute.xla import compile_fastest
@@ -21,8 +23,6 @@ from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.options import wire
 from jaxmaxq.runs.jobs import draw_keys, example_job, make_rates
 from jaxmaxq.runs.settings import LearningSettings
-from jaxmaxq_envs import taxi
-from jaxmaxq_envs.taxi import world
 
 GOOD_ENOUGH, PATIENCE = 7.5, 100_000
 TUNING_SEEDS, SEEDS = range(100, 105), range(16)
@@ -123,7 +123,9 @@ def main():
     print("| Hierarchy | Median steps |", " | ".join(GRID), "|\n" + "|---" * (2 + len(GRID)) + "|")
     for name, learner, hierarchy in rows:
         steps, settings = learner.tuned(hierarchy)
-        print(f"| {name} | {steps:,.0f} |", " | ".join(map(str, settings.values())), "|", flush=True)
+        print(
+            f"| {name} | {steps:,.0f} |", " | ".join(map(str, settings.values())), "|", flush=True
+        )
 
 
 if __name__ == "__main__":

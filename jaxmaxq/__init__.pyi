@@ -17,6 +17,7 @@ from .schema import Schema as Schema
 from .task.environment import Environment as Environment
 from .task.environment import TimeStep as TimeStep
 from .task.hierarchy import Hierarchy as Hierarchy
+from .task.inputs import Approximator as Approximator
 from .task.inputs import Continuous as Continuous
 from .task.inputs import Discrete as Discrete
 from .task.subtasks import Action as Action

@@ -22,7 +22,13 @@ class Transition(NamedTuple):
 
 def look_up(table: ArrayLike, *index: ArrayLike) -> Array:
     """`table[index]`, without the cost of allowing negative indices."""
-    return jnp.asarray(table).at[index].get(mode="promise_in_bounds", wrap_negative_indices=False)
+    return jnp.asarray(table).at[index].get(mode="clip", wrap_negative_indices=False)
+
+
+def tabulate(states: int, function: Callable[[int], int]) -> Callable[[Array], Array]:
+    """A Python function of the state, for JAX. One read also costs less than one division."""
+    table = np.array([function(state) for state in range(states)])
+    return lambda state: look_up(table, state)
 
 
 def thresholds(*chances: float) -> np.ndarray:
@@ -49,11 +55,14 @@ class World:
         self._rewards = np.array([row.reward for row in rows], np.float32)
         self._ends = np.array([np.broadcast_to(r.terminated, len(r.successors)) for r in rows])
 
-    def reset(self, params: Array, key: Array) -> tuple[Array, Array]:
-        state = look_up(self._starts, (jax.random.uniform(key) * len(self._starts)).astype(int))
+    def start(self, uniform: Array) -> Array:
+        return look_up(self._starts, (uniform * len(self._starts)).astype(jnp.int32))
+
+    def reset(self, params: np.ndarray, key: Array) -> tuple[Array, Array]:
+        state = self.start(jax.random.uniform(key))
         return state, state
 
-    def step(self, params: Array, uniforms: Array, state: Array, action: Array) -> TimeStep:
+    def step(self, params: np.ndarray, uniforms: Array, state: Array, action: Array) -> TimeStep:
         row = state * self._actions + action
         column = sum((uniforms[0] >= threshold).astype(jnp.int32) for threshold in params)
         state = look_up(self._successors, row, column)

@@ -42,8 +42,9 @@ class GymnasiumEnv(gymnasium.Env):
         self._params = jax.device_put(environment.params)
         self._reset, self._step = jax.jit(environment.reset), jax.jit(environment.step)
         _, observation = jax.eval_shape(environment.reset, self._params, jax.random.key(0))
-        given = observation_space is not None
-        self.observation_space = observation_space if given else _space_of(observation)
+        if observation_space is None:
+            observation_space = _space_of(observation)
+        self.observation_space = observation_space
         self.action_space = _action_space(task) if action_space is None else action_space
         self._state: Any = None
         self._steps = 0

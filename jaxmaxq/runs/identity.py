@@ -21,9 +21,10 @@ import numpy as np
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs import registry
 from jaxmaxq.runs.setup import Setup
-from jaxmaxq.task.check import check_description, probe
+from jaxmaxq.task.check import check_description
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.inputs import read
+from jaxmaxq.task.probing import probe
 from jaxmaxq.task.task import Task
 
 Description = dict[str, Any]

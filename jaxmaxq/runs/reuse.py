@@ -1,5 +1,6 @@
 """Starting from what another run has learned. Only its arrays are read, never its code."""
 
+import warnings
 from collections.abc import Iterable, Sequence
 
 import jax
@@ -27,26 +28,30 @@ class Source:
         self._subtasks, self._own = facts.task["subtasks"], layout(setup.model)
         seeds = np.array([run.seed for run in runs])
         matched = (seeds - facts.config["seed"]) % facts.config["runs"]
-        self.champion = pick(stored.champions(facts.task["fitness"])[1], matched)
+        self._masks, self._memory = pick(stored.champions(facts.task["fitness"]), matched)
 
     def fits(self, slot: int) -> bool:
         name = self._model.graph.names[slot]
         return self._subtasks.get(name) == self._own[name]
 
-    def copy(self, slots: Iterable[int], source: Memory, target: Memory) -> None:
+    def holds(self, name: str) -> bool:
+        """Whether all of its champions hold a composite. Any other has learned nothing."""
+        calls = {k: v["choices"] for k, v in self._subtasks.items()}
+        parents = [k for k, choices in calls.items() if isinstance(choices, list) for _ in choices]
+        return bool(self._masks[:, np.array(parents) == name].any(1).all())
+
+    def copy(self, slots: Iterable[int], target: Memory) -> None:
         for slot in slots:
             name = self._model.graph.names[slot]
             if not self.fits(slot):
-                theirs = self._subtasks.get(name, "absent")
-                raise UserError(
-                    f"{self._key}: '{name}' is {theirs} there, but {self._own[name]} here."
-                )
+                fault = "has other choices or inputs" if name in self._subtasks else "is absent"
+                raise UserError(f"{self._key}: '{name}' {fault} in that run.")
             other = list(self._subtasks).index(name)
             for own, theirs in zip(
-                jax.tree.leaves(target.weights[slot]), source.weights[other], strict=True
+                jax.tree.leaves(target.weights[slot]), self._memory.weights[other], strict=True
             ):
                 own[:] = theirs
-            target.beta[:, slot] = source.beta[:, other]
+            target.beta[:, slot] = self._memory.beta[:, other]
 
 
 def starting_memories(setup: Setup, runs: Sequence[Run], engine: Engine) -> tuple[Memory, Memory]:
@@ -57,20 +62,22 @@ def starting_memories(setup: Setup, runs: Sequence[Run], engine: Engine) -> tupl
     if reuse.skills:
         if not skills:
             raise UserError("reuse.skills: this task has no skills.")
-        source = Source("reuse.skills", reuse.skills, setup, runs)
-        source.copy(skills, source.champion, newborn)
+        Source("reuse.skills", reuse.skills, setup, runs).copy(skills, newborn)
     elif setup.task.pretraining and not (weights and all(map(weights.fits, skills))):
         pretrain(model, engine, runs, newborn)
     if weights is None:
         return newborn, newborn
-    fitting = [
-        k
-        for k in range(len(model.functions))
-        if weights.fits(k) and not (reuse.skills and k in skills)
-    ]
+    wanted = [k for k in range(len(model.functions)) if not (reuse.skills and k in skills)]
+    fitting = list(filter(weights.fits, wanted))
     if not fitting:
         raise UserError(f"reuse.weights: no subtask of {reuse.weights} fits one of this task.")
-    weights.copy(map(model.graph.slot, reuse.frozen), weights.champion, newborn)
+    frozen = [k for k in wanted if model.graph.names[k] in reuse.frozen]
+    weights.copy(frozen, newborn)
+    for name in (model.graph.names[k] for k in frozen if k not in model.graph.leaves):
+        if not weights.holds(name):
+            raise UserError(f"reuse.frozen: a champion of {reuse.weights} does not hold '{name}'.")
+    if others := ", ".join(model.graph.names[k] for k in wanted if k not in fitting):
+        warnings.warn(f"reuse.weights: these do not fit, and start afresh: {others}.", stacklevel=2)
     first = jax.tree.map(np.copy, newborn)
-    weights.copy(fitting, weights.champion, first)
+    weights.copy(fitting, first)
     return first, newborn

@@ -19,7 +19,8 @@ from jaxmaxq.runs.progress import Display
 from jaxmaxq.runs.recorder import Recorder
 from jaxmaxq.runs.reuse import starting_memories
 from jaxmaxq.runs.setup import Setup, resolve
-from jaxmaxq.task.check import check_description, probe
+from jaxmaxq.task.check import check_description
+from jaxmaxq.task.probing import probe
 from jaxmaxq.task.task import Task
 
 MOST_CHANGES_SHOWN = 12

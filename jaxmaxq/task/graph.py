@@ -43,6 +43,9 @@ class Graph:
     def __init__(self, subtasks: Sequence[Subtask]) -> None:
         if len(subtasks) > MAX_SUBTASKS:
             raise UserError(f"A task may have {MAX_SUBTASKS} subtasks, not {len(subtasks)}.")
+        for subtask in subtasks:
+            if not isinstance(subtask, Composite | Leaf):
+                raise UserError(f"{subtask!r} is not a subtask, such as a Composite or an Action.")
         self.subtasks = _in_order(subtasks)
         self.names = [subtask.name for subtask in self.subtasks]
         self.composites = [s for s in self.subtasks if isinstance(s, Composite)]

@@ -54,9 +54,10 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
         return len(self._children)
 
     def __eq__(self, other: object) -> bool:
-        if not isinstance(other, Mapping):
-            return NotImplemented
-        return self.edges == {(parent, child) for parent in other for child in other[parent]}
+        try:
+            return isinstance(other, Mapping) and self.edges == Hierarchy(other).edges
+        except UserError:
+            return False
 
     def __hash__(self) -> int:
         return hash(self.edges)
@@ -80,4 +81,5 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
                 branch, stem = ("└── ", "    ") if k == len(children) else ("├── ", "│   ")
                 yield from lines(child, rest + branch, rest + stem)
 
-        return "\n".join(line for top in self if top not in called for line in lines(top, "", ""))
+        tops = sorted(self, key=called.__contains__)  # a cycle has no uncalled top
+        return "\n".join(line for top in tops if top not in shown for line in lines(top, "", ""))

@@ -31,8 +31,9 @@ def make_task(
     small = sum(x.size for x in adapter.inputs) <= MAX_RBF_INPUTS
     uses_rbf = small if approximator is None else approximator == "rbf"
     function = RBF(centers) if uses_rbf else Network()
+    rate, epsilon = (0.5, 0.02) if uses_rbf else (0.1, 0.2)
     defaults: dict[str, dict[str, object]] = {
-        "learning": {"gamma": 0.99, "alpha": 0.3, "leaf_alpha": 0.3, "epsilon": 0.05},
+        "learning": {"gamma": 0.99, "alpha": rate, "leaf_alpha": rate, "epsilon": epsilon},
         "evolution": {"population": 8, "trials": 40, "generations": 10},
         "evaluation": {"greedy": True},
     }
@@ -43,5 +44,5 @@ def make_task(
         return Task(adapter.environment, subtasks, hierarchies=hierarchies, defaults=defaults)
     seeing: dict[str, Any] = {"inputs": adapter.inputs, "approximator": function}
     subtasks = [Composite("root", **seeing), *adapter.actions(["root"], **seeing)]
-    defaults["evolution"] |= {"population": 1, "stop_when_converged": False}
+    defaults["evolution"] |= {"population": 1, "initial": ["flat"], "stop_when_converged": False}
     return Task(adapter.environment, subtasks, defaults=defaults)

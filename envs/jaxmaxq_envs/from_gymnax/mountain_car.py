@@ -5,8 +5,7 @@ import math
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq import Action, Composite, Continuous
-from jaxmaxq.task.inputs import Approximator
+from jaxmaxq import Action, Approximator, Composite
 from jaxmaxq_envs.from_gymnax.adapter import Gymnax
 
 PUSHES = ["push_left", "coast", "push_right"]
@@ -22,17 +21,16 @@ def _reach(observation: Array) -> Array:
 
 
 def subtasks(car: Gymnax, approximator: Approximator) -> list[Composite | Action]:
-    inputs: list[Continuous] = car.inputs
     swings = {"swing_left": lambda o: o[1] > 0, "swing_right": lambda o: o[1] <= 0}
     return [
-        Composite("root", inputs=inputs, approximator=approximator),
+        Composite("root", inputs=car.inputs, approximator=approximator),
         *(
             Composite(
                 name,
                 parents=["root"],
                 goal=turned,
                 pseudo_reward=_reach,
-                inputs=inputs,
+                inputs=car.inputs,
                 approximator=approximator,
             )
             for name, turned in swings.items()

@@ -1,10 +1,8 @@
 """Fetch a key from one of three places, unlock the door with it, and walk to the goal."""
 
-from jax import Array
-
 from jaxmaxq import Composite, Discrete, Environment, Task
 from jaxmaxq_envs.grid import MOVES, Grid, moves
-from jaxmaxq_envs.tabular import Transition, World, thresholds
+from jaxmaxq_envs.tabular import Transition, World, tabulate, thresholds
 
 GRID = Grid("""
     k..#..k#,,,
@@ -34,14 +32,14 @@ def _rule(state: int, action: int) -> Transition:
     return Transition([there * STAGES + stage], terminated=there == GOAL)
 
 
-def _stage(observation: Array) -> Array:
-    return observation % STAGES
+_cell = tabulate(STATES, lambda state: state // STAGES)
+_stage = tabulate(STATES, lambda state: state % STAGES)
 
 
 def make_task() -> Task:
     starts = [cell * STAGES + stage for cell in GRID.marked(".") for stage in range(HELD)]
     world = World(STATES, len(MOVES), starts, _rule)
-    cell = Discrete("cell", lambda o: o // STAGES, len(GRID.cells))
+    cell = Discrete("cell", _cell, len(GRID.cells))
     stage = Discrete("stage", _stage, STAGES)
     subtasks = [
         Composite(
@@ -87,7 +85,7 @@ def make_task() -> Task:
         hierarchies={"nested": NESTED},
         defaults={
             "learning": {"gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
-            "evolution": {"trials": 200, "generations": 10},
+            "evolution": {"trials": 600, "generations": 5, "density": [0.75, 0.95]},
             "evaluation": {"greedy": True},
         },
     )

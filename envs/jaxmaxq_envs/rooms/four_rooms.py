@@ -22,7 +22,7 @@ GRID = Grid("""
     #ccccc#ddddd#
     #############
 """)
-STATES, STEP_LIMIT = len(GRID.cells), 500
+STATES, STEP_LIMIT = len(GRID.cells), 200
 HALLWAYS = {"north": "N", "west": "W", "east": "E", "south": "S"}
 ROOMS = ["aNW", "bNE", "cWS", "dES"]  # each with its two hallways
 STRAYING = -20.0
@@ -58,8 +58,13 @@ def make_four_rooms(goal: tuple[int, int] = (9, 9)) -> Task:
             | dict.fromkeys(["hallway", "goto_goal"], tuple(MOVES))
         },
         defaults={
-            "learning": {"gamma": 1.0, "alpha": 0.1, "leaf_alpha": 1.0},
-            "evolution": {"trials": 500, "generations": 10},
+            "learning": {"gamma": 1.0, "alpha": 0.1, "leaf_alpha": 1.0, "epsilon": 0.15},
+            "evolution": {
+                "trials": 1000,
+                "generations": 5,
+                "initial": ["hallways"],
+                "density": [0.75, 0.95],
+            },
             "evaluation": {"greedy": True},
         },
     )

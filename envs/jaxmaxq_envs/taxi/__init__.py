@@ -4,24 +4,39 @@ from jaxmaxq import Table, Task
 from jaxmaxq_envs.taxi import subtasks, world
 
 
-def make_task(rainy: bool = False, fickle: bool = False, abstraction: bool = True, initial: float = 0.0) -> Task:
+def make_task(
+    rainy: bool = False,
+    fickle: bool = False,
+    abstraction: bool = True,
+    initial: float | None = None,
+) -> Task:
     """Args:
     rainy: A move slips to each side with probability 0.1.
     fickle: With probability 0.3, the first move with the passenger changes the destination.
     abstraction: If false, every value depends on the whole state.
-    initial: The completion values before any learning.
+    initial: The completion values before any learning. By default -5, or 0 in the rain, where
+        only optimism gets each move tried often enough to tell the best from the next.
     """
+    table = Table((0.0 if rainy else -5.0) if initial is None else initial)
+    alpha, trials = (0.03, 2000) if rainy else (0.25, 800) if fickle else (1.0, 400)
     return Task(
         world.environment(rainy, fickle),
-        (subtasks.abstracted if abstraction else subtasks.unabstracted)(Table(initial)),
+        subtasks.abstracted(table) if abstraction else subtasks.unabstracted(table),
         hierarchies={"dietterich": subtasks.DIETTERICH},
         defaults={
             "learning": {
                 "gamma": 1.0,
-                "alpha": 0.05 if rainy else 0.5,
+                "alpha": alpha,
                 "leaf_alpha": 1.0,
+                "beta_start": 100.0,
+                "epsilon": 0.2 if rainy else 0.1,
             },
-            "evolution": {"trials": 2000 if rainy else 400, "generations": 20},
+            "evolution": {
+                "generations": 8,
+                "trials": trials,
+                "counted_trials": trials,  # so that a fast learner is a fit one
+                "density": [0.75, 0.95],  # crossover cannot bring back an action that is lost
+            },
             "evaluation": {"greedy": True, "polling": fickle},
         },
     )

@@ -3,11 +3,10 @@
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from jax import Array
 
 from jaxmaxq import Action, Composite, Discrete, Table
-from jaxmaxq_envs.tabular import look_up
+from jaxmaxq_envs.tabular import tabulate
 from jaxmaxq_envs.taxi import world
 from jaxmaxq_envs.taxi.world import ABOARD, LANDMARKS, MOVES, cell, destination, passenger
 
@@ -21,12 +20,8 @@ DIETTERICH = {
 WRONG_LANDMARK = -100.0
 """The pseudo-reward for leaving the passenger there. It is legal, and would end Put for just -1."""
 
-_LANDMARK_AT = np.full(world.SIZE**2, -1, np.int32)
-_LANDMARK_AT[LANDMARKS] = range(len(LANDMARKS))
-
-
-def _landmark(o: Array) -> Array:
-    return look_up(_LANDMARK_AT, cell(o))
+_LANDMARK_AT = {here: k for k, here in enumerate(LANDMARKS)}
+_landmark = tabulate(world.STATES, lambda state: _LANDMARK_AT.get(world.decode(state)[0], -1))
 
 
 def _aboard(o: Array) -> Array:
@@ -98,5 +93,7 @@ def abstracted(table: Table) -> list[Composite | Action]:
 
 def unabstracted(table: Table) -> list[Composite | Action]:
     """Every value depends on the whole state, so the root alone is plain Q-learning."""
-    subtasks = [replace(s, inputs=[STATE, TARGET] if s.bindings else [STATE]) for s in abstracted(table)]
+    subtasks = [
+        replace(s, inputs=[STATE, TARGET] if s.bindings else [STATE]) for s in abstracted(table)
+    ]
     return [replace(s, edge_inputs={}) if isinstance(s, Composite) else s for s in subtasks]

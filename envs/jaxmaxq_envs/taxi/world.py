@@ -1,7 +1,7 @@
 """The rules of Gymnasium's Taxi-v4, with its numbering of states and actions."""
 
 from functools import cache
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq import Environment, TimeStep
-from jaxmaxq_envs.tabular import EAST, NORTH, SOUTH, WEST, Transition, World, thresholds
+from jaxmaxq_envs.tabular import EAST, NORTH, SOUTH, WEST, Transition, World, tabulate, thresholds
 
 SIZE, STATES, STEP_LIMIT = 5, 500, 200
 LANDMARKS = [0, 4, 20, 23]  # the cells of R, G, Y and B, counted along the rows
@@ -17,8 +17,6 @@ ABOARD = len(LANDMARKS)  # where the passenger is, if not at a landmark
 WALLS = [{1, 2}, {6, 7}, {15, 16}, {20, 21}, {17, 18}, {22, 23}]  # between two cells
 MOVES = {"south": SOUTH, "north": NORTH, "east": EAST, "west": WEST}
 PICKUP, PUTDOWN = 4, 5
-
-Number = TypeVar("Number", int, Array)
 
 
 class Params(NamedTuple):
@@ -35,19 +33,15 @@ def encode(cell: int, passenger: int, destination: int) -> int:
     return cell * 20 + passenger * 4 + destination
 
 
-def cell(observation: Number) -> Number:
-    return observation // 20
+def decode(observation: int) -> tuple[int, int, int]:
+    return observation // 20, observation // 4 % 5, observation % 4
 
 
-def passenger(observation: Number) -> Number:
-    return observation // 4 % 5
+cell = tabulate(STATES, lambda state: decode(state)[0])
+passenger = tabulate(STATES, lambda state: decode(state)[1])
+destination = tabulate(STATES, lambda state: decode(state)[2])
 
-
-def destination(observation: Number) -> Number:
-    return observation % 4
-
-
-STARTS = [state for state in range(STATES) if passenger(state) not in (ABOARD, destination(state))]
+STARTS = [state for state in range(STATES) if decode(state)[1] not in (ABOARD, decode(state)[2])]
 
 
 def environment(rainy: bool, fickle: bool) -> Environment:
@@ -58,9 +52,9 @@ def environment(rainy: bool, fickle: bool) -> Environment:
 
 
 def reset(params: Params, key: Array) -> tuple[State, Array]:
-    start_key, mood_key = jax.random.split(key)
-    _, observation = _world().reset(params.slips, start_key)
-    return State(observation, jax.random.uniform(mood_key) < params.fickleness), observation
+    place, mood = jax.random.uniform(key, (2,))
+    observation = _world().start(place)
+    return State(observation, mood < params.fickleness), observation
 
 
 def step(params: Params, uniforms: Array, state: State, action: Array) -> TimeStep:
@@ -68,7 +62,7 @@ def step(params: Params, uniforms: Array, state: State, action: Array) -> TimeSt
     moved = _world().step(params.slips, uniforms, before, action)
     after = moved.observation
     changes = state.fickle & (passenger(before) == ABOARD) & (cell(after) != cell(before))
-    other = destination(after + 1 + (3 * uniforms[1]).astype(jnp.int32))
+    other = (destination(after) + 1 + (3 * uniforms[1]).astype(jnp.int32)) % len(LANDMARKS)
     after = jnp.where(changes, after - destination(after) + other, after)
     return moved._replace(state=State(after, state.fickle & ~changes), observation=after)
 
@@ -79,7 +73,7 @@ def _world() -> World:
 
 
 def _rule(state: int, action: int) -> Transition:
-    here, rider, goal = cell(state), passenger(state), destination(state)
+    here, rider, goal = decode(state)
     if action < len(MOVES):
         down, right = list(MOVES.values())[action]
         ends = [_drive(here, *way) for way in [(down, right), (right, down), (-right, -down)]]

@@ -1,0 +1,101 @@
+"""Our environments in Gymnasium, and gymnax's in jaxmaxq."""
+
+import gymnasium
+import jax
+import numpy as np
+import pytest
+from gymnasium.utils.env_checker import check_env
+from hallway import make_task
+from jaxmaxq_envs import from_gymnax
+from jaxmaxq_envs.to_gymnasium import BUILT_IN, GymnasiumEnv
+
+import jaxmaxq
+from jaxmaxq import UserError
+
+
+@pytest.fixture
+def gymnax():
+    return pytest.importorskip("gymnax")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("name", BUILT_IN)
+def test_our_environments_pass_check_env(name):
+    check_env(gymnasium.make(f"jaxmaxq/{name}-v0").unwrapped)
+
+
+def test_our_taxi_has_gymnasiums_spaces_and_time_limit():
+    ours, theirs = gymnasium.make("jaxmaxq/Taxi-v0", rainy=True), gymnasium.make("Taxi-v4")
+    assert (ours.observation_space, ours.action_space) == (
+        theirs.observation_space,
+        theirs.action_space,
+    )
+    ours.reset(seed=0)
+    assert [ours.step(0)[3] for _ in range(200)] == [False] * 199 + [True]
+    with pytest.raises(gymnasium.error.InvalidAction):
+        ours.step(6)
+
+
+def test_a_policy_plays_its_own_task_through_gymnasium():
+    with pytest.raises(UserError, match="action_space"):
+        GymnasiumEnv(make_task())
+    env = GymnasiumEnv(make_task(), action_space=gymnasium.spaces.Discrete(3, start=-1))
+    check_env(env, skip_render_check=True)
+    policy = jaxmaxq.evolve(make_task(), hierarchy="learned", progress=False).policy()
+    observation, _ = env.reset(seed=0)
+    for left in reversed(range(observation["cell"] + 5)):
+        observation, reward, terminated, *_ = env.step(policy.act(observation))
+        assert (reward, terminated) == (-1, left == 0)
+
+
+@pytest.mark.parametrize("approximator", ["rbf", "network"])
+def test_mountain_car_reaches_the_flag_under_a_hierarchy(gymnax, approximator):
+    task = {"name": "gymnax", "approximator": approximator}
+    result = jaxmaxq.evolve(
+        task, hierarchy="swings", runs=3, evaluation={"repeats": 2}, progress=False
+    )
+    assert np.median([run.heldout_steps for run in result.runs]) < 180
+    env, policy = gymnasium.make("MountainCar-v0"), result.policy()
+    observation, _ = env.reset(seed=0)
+    terminated, truncated, subtasks = False, False, set()
+    while not (terminated or truncated):
+        observation, _, terminated, truncated, _ = env.step(policy.act(observation))
+        subtasks.add(policy.running[1])
+    assert terminated and subtasks == {"swing_left", "swing_right"}
+
+
+def test_the_adapter_steps_as_gymnax_does(gymnax):
+    ours = from_gymnax.Gymnax(
+        "CartPole-v1", {"gravity": 20.0, "max_steps_in_episode": 7}
+    ).environment
+    theirs, params = gymnax.make("CartPole-v1")
+    key = jax.random.key(0)
+    state, _ = ours.reset(None, key)
+    expected, *_ = theirs.step(key, state, 1, params.replace(gravity=20.0))
+    np.testing.assert_allclose(ours.step(None, key, state, 1).observation, expected, rtol=1e-5)
+    assert ours.step_limit == 7
+
+
+@pytest.mark.parametrize("id", ["Acrobot-v1", "Catch-bsuite", "FourRooms-misc"])
+def test_other_gymnax_environments_make_sound_tasks(gymnax, id):
+    task = from_gymnax.make_task(id)
+    jaxmaxq.check_task(task)
+    env, params = gymnax.make(id)
+    assert len(task.graph.leaves) == env.num_actions
+    assert (
+        sum(x.size for x in task.subtasks[0].inputs) == env.reset(jax.random.key(0), params)[0].size
+    )
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"id": "Pendulum-v1"}, "continuous actions"),
+        ({"id": "Cartpole"}, "CartPole-v1"),
+        ({"params": {"gravit": 1}}, "no parameter 'gravit'"),
+        ({"id": "Catch-bsuite", "approximator": "rbf"}, "too large"),
+    ],
+)
+def test_a_gymnax_environment_that_cannot_serve_is_explained(gymnax, options, message):
+    with pytest.raises(UserError, match=message):
+        jaxmaxq.evolve({"name": "gymnax", **options})

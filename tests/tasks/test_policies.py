@@ -1,0 +1,71 @@
+"""A champion that is loaded from its folder."""
+
+import pytest
+from hallway import make_task
+
+import jaxmaxq
+from jaxmaxq import UserError, load_policy
+
+NO_KEY, KEY = {"cell": 2, "key": False}, {"cell": 2, "key": True}
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    """Run 0 learns nothing, and run 1 learns well."""
+    settings = {"hierarchy": "learned", "learning": {"alpha": [0.0, 0.5], "epsilon": 0.5}}
+    out = tmp_path_factory.mktemp("policy")
+    return jaxmaxq.evolve("hallway:make_task", out=out, progress=False, **settings).folder
+
+
+def test_the_best_run_is_loaded_unless_another_is_named(folder):
+    assert load_policy(folder).act(KEY) == load_policy(folder, 1).act(KEY) == 1
+    assert load_policy(folder, 0).act(KEY) == -1
+    with pytest.raises(UserError, match="no run 2"):
+        load_policy(folder, 2)
+
+
+def test_it_takes_and_gives_python_numbers_and_tells_what_runs(folder):
+    policy = load_policy(folder)
+    assert policy.running == []
+    assert type(policy.act(NO_KEY)) is int
+    assert policy.running == ["root", "fetch", "left"]
+    policy.act(KEY)
+    assert policy.running == ["root", "leave", "right"]
+    policy.reset()
+    assert policy.running == []
+
+
+def test_it_explores_only_if_asked_and_then_by_its_seed(folder):
+    def actions(**options):
+        policy = load_policy(folder, **options)
+        return [policy.act(NO_KEY) for _ in range(60)]
+
+    assert set(actions()) == {-1}
+    assert actions(greedy=False) == actions(greedy=False) != actions(greedy=False, seed=1)
+
+
+@pytest.mark.parametrize(
+    ("observation", "message"),
+    [
+        (3, "Expected an observation like"),
+        (({"cell": 2, "key": False}, {}), "Expected an observation like"),
+        ({"cell": [1, 2], "key": False}, "Expected an observation like"),
+    ],
+)
+def test_an_observation_of_another_shape_is_refused(folder, observation, message):
+    with pytest.raises(UserError, match=message):
+        load_policy(folder).act(observation)
+
+
+def test_it_says_so_where_none_of_its_subtasks_can_run():
+    stuck = {"root": ["fetch"], "fetch": ["left"]}
+    policy = jaxmaxq.evolve(make_task(), hierarchy=stuck, progress=False).policy()
+    with pytest.raises(UserError, match="No subtask"):
+        policy.act(KEY)
+
+
+def test_a_task_that_was_an_object_is_passed_again(tmp_path):
+    jaxmaxq.evolve(make_task(), hierarchy="learned", out=tmp_path, progress=False)
+    with pytest.raises(UserError, match="task="):
+        load_policy(tmp_path)
+    assert load_policy(tmp_path, task=make_task()).act(KEY) == 1
