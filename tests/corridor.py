@@ -90,7 +90,9 @@ def make_task(cells=5):
             goal=lambda s, t: abs(s.cell - t) <= 1,
             pseudo_reward=0,
         ),
-        Action("left", -1, parents=anyone, inputs=[cell], active=lambda s: s.cell > 0),
+        Action(
+            "left", -1, parents=anyone, inputs=[cell], active=lambda s: s.cell > 0, discount=0.3
+        ),
         Action("right", 1, parents=anyone, inputs=[cell], active=lambda s: s.cell < cells - 1),
         Action("grab", GRAB, parents=anyone[:2], active=lambda s: ~s.holding & (s.cell > 1)),
         Skill(
@@ -149,7 +151,7 @@ def plain_subtasks(cells):
         "approach": Subtask(
             cell_and_goal, goal=lambda s, t: abs(s.cell - t) <= 1, pseudo_reward=lambda s, t: 0
         ),
-        "left": Subtask(cell, 1, failure=lambda s, t: s.cell == 0),
+        "left": Subtask(cell, 1, failure=lambda s, t: s.cell == 0, discount=0.3),
         "right": Subtask(cell, 1, failure=lambda s, t: s.cell == cells - 1),
         "grab": Subtask(nothing, 1, failure=lambda s, t: s.holding or s.cell <= 1),
         "shuffle": Subtask(cell, 3, reward=alarm_reward, discount=0.5),

@@ -217,9 +217,8 @@ class RecursiveMaxQ:
         self.advance()
         self.trials[-1].append(self.now.reward)
         reward = leaf.reward(s, self.s) if leaf.reward else self.now.reward
-        self.update(
-            "inner", call, action, s, (1 - leaf.discount) * reward + leaf.discount * self.v(call)
-        )
+        onward = 0 if self.now.terminated and not leaf.reward else self.v(call)
+        self.update("inner", call, action, s, (1 - leaf.discount) * reward + leaf.discount * onward)
         self.check_learned(call, action, s)
         return [s]
 

@@ -27,8 +27,9 @@ def structural_difference(graph: Graph, first: Mask, second: Mask) -> Indices:
 def has_converged(masks: Mask, fitness: Floats, population: Indices) -> Mask:
     """[R] Whether the best half is identical in structure (Alg. 1).
 
-    Non-functional hierarchies count, or a lone survivor would end the search.
+    Non-functional hierarchies count, or a lone survivor would end the search. For the same reason,
+    the half is at least two.
     """
     ranked = np.take_along_axis(masks, ranking(fitness)[..., None], axis=1)
-    ignored = np.arange(fitness.shape[1]) >= population[:, None] // 2
+    ignored = np.arange(fitness.shape[1]) >= np.clip(population // 2, 2, population)[:, None]
     return np.all((ranked == ranked[:, :1]).all(-1) | ignored, axis=1)

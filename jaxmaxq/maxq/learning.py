@@ -83,8 +83,12 @@ def _teach_leaf(
     level, argument, rate = _frame_of(model, rates, experience, slot)
     frame = get(experience.stack, level)
     before, after = model.packing.unpack(frame.seen), model.packing.unpack(percept.seen)
-    reward = percept.reward if leaf.reward is None else jnp.asarray(leaf.reward(before, after))
-    target = rules.primitive_target(reward, leaf.discount, get(experience.values.value, frame.node))
+    onward = get(experience.values.value, frame.node)
+    if leaf.reward is None:
+        reward, onward = percept.reward, jnp.where(percept.terminated, 0.0, onward)
+    else:  # its own aim, such as keeping off walls, does not end with the trial
+        reward = jnp.asarray(leaf.reward(before, after))
+    target = rules.primitive_target(reward, leaf.discount, onward)
     update = model.functions[slot].update
     return Weights(update(weights.inner, before, argument, frame.choice, target, rate), None)
 
