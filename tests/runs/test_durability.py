@@ -171,9 +171,10 @@ def test_a_full_disk_is_reported_and_the_last_checkpoint_resumes(run, unbroken, 
     assert records(run) == records(unbroken)
 
 
-@pytest.mark.skipif(os.name != "posix" or os.geteuid() == 0, reason="root may write anywhere")
 def test_a_read_only_folder_is_reported_and_can_still_be_read(run):
     run.chmod(0o555)
+    if os.access(run, os.W_OK):
+        pytest.skip("this user may write anywhere")
     assert "Cannot write to run" in refusal(train("--resume", "--out", run, FURTHER))
     assert evaluate(run).exit_code == 0
     run.chmod(0o755)
@@ -208,3 +209,15 @@ def test_a_stored_run_of_each_format_resumes(number):
     assert "damaged" not in result.stderr
     assert rows(run)[: len(before)] == before
     assert rows(run)[-1]["generation"] == "5"
+
+
+@pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
+def test_a_stored_foraging_run_of_each_format_keeps_its_skills_and_its_arena(number):
+    """Its arena's file is long gone, and it forages well only if its skills' weights read right."""
+    run = Path(shutil.copytree(HERE / "stored" / f"format-{number}" / "foraging", "run"))
+    before = rows(run)
+    result = trained("--resume", "--out", run, "evolution.generations=2")
+    assert "Pretraining" not in result.stderr
+    assert rows(run)[: len(before)] == before
+    assert len(rows(run)) == 2 * len(before)
+    assert jaxmaxq.Result.load(run).best.heldout_steps < 600
