@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 NONE_FUNCTIONS = "no hierarchy can function"
 """Why a run stopped, if its last generation had only non-functional and diverged individuals."""
 
+SCORES = "heldout_steps", "heldout_return"
 MOST_RUNS_SHOWN = 32
 
 
@@ -91,7 +92,7 @@ class Result:
         rows = []
         for runs in points.values():
             rows.append({**runs[0].sweep, "runs": len(runs)})
-            for name in ("heldout_steps", "heldout_return"):
+            for name in SCORES:
                 values = [getattr(run, name) for run in runs]
                 error = statistics.stdev(values) / len(runs) ** 0.5 if len(runs) > 1 else None
                 rows[-1] |= {name: statistics.fmean(values), f"{name}_error": error}
@@ -130,10 +131,12 @@ class Result:
     def _overview(self) -> list[str]:
         points = self.sweep_table()
         if self.runs[0].sweep:
-            return [*_table(points), ""]
+            swept = self.runs[0].sweep
+            rows = [{key: row[key] for key in swept} | _means(row) for row in points]
+            return [*_table(rows), ""]
         if len(self.runs) == 1:
             return []
-        columns = "seed", "generations", "heldout_steps", "heldout_return", "stopped"
+        columns = "seed", "generations", *SCORES, "stopped"
         rows = [{name: getattr(run, name) for name in columns} for run in self.runs]
         lines = _table(rows[:MOST_RUNS_SHOWN]) + ["..."] * (len(rows) > MOST_RUNS_SHOWN)
         means = _scores(points[0]["heldout_steps"], points[0]["heldout_return"])
@@ -161,13 +164,22 @@ def _champion(run: RunResult) -> list[str]:
     ]
 
 
+def _means(point: dict[str, Any]) -> dict[str, str]:
+    """A row of the sweep's table, with each standard error beside its mean."""
+    means = {}
+    for name in SCORES:
+        error = point[f"{name}_error"]
+        means[name] = f"{point[name]:.2f}" + ("" if error is None else f" ± {error:.2f}")
+    return means
+
+
 def _scores(steps: float, returned: float) -> str:
     return f"{steps:.1f} steps and a return of {returned:.2f} per trial"
 
 
 def _table(rows: list[dict[str, Any]]) -> list[str]:
     def text(name: str, value: object) -> str:
-        return "" if value is None else f"{value:.2f}" if name.startswith("heldout") else str(value)
+        return f"{value:.2f}" if name in SCORES and isinstance(value, float) else str(value)
 
     cells = [list(rows[0]), *([text(*pair) for pair in row.items()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
