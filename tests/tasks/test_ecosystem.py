@@ -76,14 +76,17 @@ def test_the_adapter_steps_as_gymnax_does(gymnax):
     assert ours.step_limit == 7
 
 
-@pytest.mark.parametrize("id", ["Acrobot-v1", "Catch-bsuite", "FourRooms-misc"])
+@pytest.mark.parametrize(
+    "id", ["Acrobot-v1", "Catch-bsuite", "FrozenLake-misc", "BernoulliBandit-misc"]
+)
 def test_other_gymnax_environments_make_sound_tasks(gymnax, id):
     task = from_gymnax.make_task(id)
     jaxmaxq.check_task(task)
     env, params = gymnax.make(id)
     assert len(task.graph.leaves) == env.num_actions
     assert (
-        sum(x.size for x in task.subtasks[0].inputs) == env.reset(jax.random.key(0), params)[0].size
+        sum(getattr(x, "size", 1) for x in task.subtasks[0].inputs)
+        == env.reset(jax.random.key(0), params)[0].size
     )
 
 

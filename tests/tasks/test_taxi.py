@@ -124,14 +124,18 @@ def test_polling_follows_a_fickle_passenger_and_hierarchical_execution_does_not(
 
 def test_with_abstraction_maxq_learns_what_flat_q_does_not_in_five_times_the_steps():
     def after(steps, task, hierarchy):
-        budget = {"trials": 10, "counted_trials": 10, "generations": 1000, "max_env_steps": steps}
+        budget = {"trials": 10, "generations": 1000, "max_env_steps": steps}
         scoring = {"repeats": 400}
         result = jaxmaxq.evolve(
             task, hierarchy=hierarchy, runs=5, evolution=budget, evaluation=scoring, progress=False
         )
         return np.median([run.heldout_return for run in result.runs])
 
-    assert after(6000, ours(), "dietterich") > 7.5 > after(30_000, ours(abstraction=False), "flat")
+    assert (
+        after(6000, ours(initial=-5), "dietterich")
+        > 7.5
+        > after(30_000, ours(abstraction=False), "flat")
+    )
 
 
 def test_evolution_solves_taxi_without_being_given_dietterichs_hierarchy():

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from jaxmaxq import RBF, Composite, Network, Task
+from jaxmaxq import RBF, Composite, Continuous, Network, Task
 from jaxmaxq_envs.from_gymnax import mountain_car
 from jaxmaxq_envs.from_gymnax.adapter import Gymnax
 
@@ -28,7 +28,7 @@ def make_task(
         params: Changes to the environment's default parameters.
     """
     adapter = Gymnax(id, params)
-    small = sum(x.size for x in adapter.inputs) <= MAX_RBF_INPUTS
+    small = sum(x.size for x in adapter.inputs if isinstance(x, Continuous)) <= MAX_RBF_INPUTS
     uses_rbf = small if approximator is None else approximator == "rbf"
     function = RBF(centers) if uses_rbf else Network()
     rate, epsilon = (0.5, 0.02) if uses_rbf else (0.1, 0.2)

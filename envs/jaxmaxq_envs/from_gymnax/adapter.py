@@ -9,7 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmaxq import Action, Continuous, Environment, TimeStep, UserError
+from jaxmaxq import Action, Continuous, Discrete, Environment, TimeStep, UserError
 
 LARGEST_BOUND = 1e6
 """gymnax writes a huge number where an observation has no bound."""
@@ -47,7 +47,9 @@ class Gymnax:
         key = jax.random.key(0)
         start = jax.eval_shape(lambda: self._env.reset_env(key, self._params))[1]
         self._types = jax.eval_shape(self._advance, key, start, 0)[:2]
-        self.environment = Environment(self._reset, self._step, self._params.max_steps_in_episode)
+        self.environment = Environment(
+            self._reset, self._step, int(self._params.max_steps_in_episode)
+        )
         self.inputs = self._inputs()
 
     def actions(
@@ -82,13 +84,15 @@ class Gymnax:
         result = self._advance(key, state, action)
         return TimeStep(*self._settled(result.state, result.observation), *result[2:])
 
-    def _inputs(self) -> list[Continuous]:
+    def _inputs(self) -> list[Continuous | Discrete]:
         """One input for all the numbers that share their bounds."""
         space, shape = self._env.observation_space(self._params), self._types[1].shape
+        if hasattr(space, "n"):
+            return [Discrete("observation", lambda o: o.reshape(()), int(space.n))]
         bounds = np.stack([np.broadcast_to(x, shape).ravel() for x in (space.low, space.high)], 1)
         bounds = bounds.astype(float)
         bounds[(np.abs(bounds).max(1) > LARGEST_BOUND) | (bounds[:, 0] >= bounds[:, 1])] = -1, 1
-        inputs = []
+        inputs: list[Continuous | Discrete] = []
         for low, high in dict.fromkeys(map(tuple, bounds.tolist())):
             own = np.flatnonzero((bounds == (low, high)).all(1))
             name = f"observation_{own[0]}"

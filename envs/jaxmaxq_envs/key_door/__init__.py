@@ -85,7 +85,12 @@ def make_task() -> Task:
         hierarchies={"nested": NESTED},
         defaults={
             "learning": {"gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
-            "evolution": {"trials": 600, "generations": 5, "density": [0.75, 0.95]},
+            "evolution": {
+                "trials": 600,
+                "counted_trials": "all",
+                "generations": 5,
+                "density": [0.75, 0.95],
+            },
             "evaluation": {"greedy": True},
         },
     )

@@ -58,9 +58,10 @@ def make_four_rooms(goal: tuple[int, int] = (9, 9)) -> Task:
             | dict.fromkeys(["hallway", "goto_goal"], tuple(MOVES))
         },
         defaults={
-            "learning": {"gamma": 1.0, "alpha": 0.1, "leaf_alpha": 1.0, "epsilon": 0.15},
+            "learning": {"gamma": 1.0, "alpha": 0.05, "leaf_alpha": 1.0, "beta_max": 3.0},
             "evolution": {
-                "trials": 1000,
+                "population": 8,
+                "trials": 2000,
                 "generations": 5,
                 "initial": ["hallways"],
                 "density": [0.75, 0.95],

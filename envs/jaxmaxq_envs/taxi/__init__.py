@@ -8,16 +8,16 @@ def make_task(
     rainy: bool = False,
     fickle: bool = False,
     abstraction: bool = True,
-    initial: float | None = None,
+    initial: float = 0.0,
 ) -> Task:
     """Args:
     rainy: A move slips to each side with probability 0.1.
     fickle: With probability 0.3, the first move with the passenger changes the destination.
     abstraction: If false, every value depends on the whole state.
-    initial: The completion values before any learning. By default -5, or 0 in the rain, where
-        only optimism gets each move tried often enough to tell the best from the next.
+    initial: The completion values before any learning. At 0, Navigate tries every move in every
+        cell, and so ends up optimal. At -5 it is good sooner, but may miss a shortcut.
     """
-    table = Table((0.0 if rainy else -5.0) if initial is None else initial)
+    table = Table(initial)
     alpha, trials = (0.03, 2000) if rainy else (0.25, 800) if fickle else (1.0, 400)
     return Task(
         world.environment(rainy, fickle),
@@ -34,7 +34,7 @@ def make_task(
             "evolution": {
                 "generations": 8,
                 "trials": trials,
-                "counted_trials": trials,  # so that a fast learner is a fit one
+                "counted_trials": "all",  # so that a fast learner is a fit one
                 "density": [0.75, 0.95],  # crossover cannot bring back an action that is lost
             },
             "evaluation": {"greedy": True, "polling": fickle},

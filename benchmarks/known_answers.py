@@ -1,0 +1,79 @@
+"""What the built-in tasks learn by default: `python benchmarks/known_answers.py [PART...]`.
+
+Taxi's champions are played in Gymnasium's own Taxi-v4, from each of its 300 starts.
+"""
+
+import sys
+from functools import cache
+
+import gymnasium
+import numpy as np
+
+import jaxmaxq
+
+
+def in_gymnasium(policy, episodes=1, **variant):
+    env, returns = gymnasium.make("Taxi-v4", **variant).unwrapped, []
+    for seed, start in enumerate(np.flatnonzero(env.initial_state_distrib).tolist() * episodes):
+        env.reset(seed=seed)
+        env.s = state = start
+        policy.reset()
+        returns.append(0)
+        for _ in range(200):
+            state, reward, terminated, *_ = env.step(policy.act(state))
+            returns[-1] += reward
+            if terminated:
+                break
+    return np.mean(returns)
+
+
+def train(name, options=(), **settings):
+    return jaxmaxq.evolve({"name": name, **dict(options)}, progress=False, **settings)
+
+
+def show(name, scores):
+    print(f"| {name} | {', '.join(f'{score:.3f}' for score in scores)} |", flush=True)
+
+
+def dry():
+    result = train("taxi", hierarchy="dietterich", runs=5)
+    show("Taxi, Dietterich's hierarchy", [in_gymnasium(result.policy(k)) for k in range(5)])
+
+
+def rainy():
+    policy = train("taxi", {"rainy": True}, hierarchy="dietterich").policy()
+    show("Rainy", [in_gymnasium(policy, 100, is_rainy=True)])
+
+
+def fickle():
+    policy = train("taxi", {"fickle": True}, hierarchy="dietterich").policy(polling=True)
+    policy.act = cache(policy.act)  # a greedy policy that polls has no memory
+    show("Fickle, with polling", [in_gymnasium(policy, 100, fickle_passenger=True)])
+
+
+def evolved():
+    result = train("taxi", runs=10)
+    show("Taxi, evolved", [in_gymnasium(result.policy(k)) for k in range(10)])
+
+
+def others():
+    for name, options, hierarchy in [
+        ("two_rooms", {}, None),
+        ("four_rooms", {}, "hallways"),
+        ("four_rooms", {}, None),
+        ("key_door", {}, None),
+        ("gymnax", {"approximator": "rbf"}, "swings"),
+        ("gymnax", {"approximator": "network"}, "swings"),
+        ("gymnax", {"id": "CartPole-v1"}, None),
+    ]:
+        runs = train(name, options, hierarchy=hierarchy, runs=3).runs
+        label = " ".join([name, *options.values(), hierarchy or "by default"])
+        show(label, [run.heldout_return for run in runs])
+
+
+if __name__ == "__main__":
+    jaxmaxq.cache_compilations()
+    parts = {part.__name__: part for part in (dry, rainy, fickle, evolved, others)}
+    print("| Task | Mean return of each seed |\n|---|---|")
+    for name in sys.argv[1:] or parts:
+        parts[name]()
