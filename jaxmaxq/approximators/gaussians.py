@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
@@ -26,31 +27,35 @@ class Reading(NamedTuple):
     known: Array | None  # None if it always is
 
 
-class Grid:
-    """Every combination of the inputs' centres, with σ half the spacing between them."""
+def size_of(centers: Sequence[int]) -> int:
+    """How many weights the grid takes, with its padding."""
+    count = math.prod(centers)
+    return padded(count) if count >= WIDE else count
 
-    def __init__(self, centers: Sequence[int]) -> None:
-        self._centers, count = centers, math.prod(centers)
-        self.size = padded(count) if count >= WIDE else count
-        # Padding lies so far from any position that its Gaussians are zero.
-        self._points = np.full((len(centers), padded(count)), 1e9, np.float32)
-        self._points[:, :count] = np.indices(centers).reshape(len(centers), count)
 
-    def gaussians(self, readings: Sequence[Reading]) -> tuple[Array, Array]:
-        """[size or more] Gaussians, and their sum."""
-        if not readings:
-            return jnp.ones(1), jnp.float32(1)
-        gaussians = once(self._gaussians, readings)
-        return gaussians, total(gaussians[: self.size])
+@partial(jax.jit, static_argnums=0)
+def gaussians(centers: tuple[int, ...], readings: Sequence[Reading]) -> tuple[Array, Array]:
+    """[size or more] Gaussians, and their sum.
 
-    def _gaussians(self, readings: Sequence[Reading]) -> Array:
-        def square(reading: Reading, count: int, points: Array) -> Array:
-            position = jnp.clip(reading.share, 0, 1) * (count - 1)
-            if reading.known is None:
-                return (position - points) ** 2
-            # Unknown, its factor is (1, 0, ...). An even one would divide the learning rate.
-            position, sharpness = position * reading.known, jnp.where(reading.known, 1, SHARP)
-            return sharpness * (position - points) ** 2
+    There is one for every combination of the inputs' centres, with σ half the spacing between them.
+    """
+    if not centers:
+        return jnp.ones(1), jnp.float32(1)
+    # Padding lies so far from any position that its Gaussians are zero.
+    points = np.full((len(centers), padded(math.prod(centers))), 1e9, np.float32)
+    points[:, : math.prod(centers)] = np.indices(centers).reshape(len(centers), -1)
 
-        squares = map(square, readings, self._centers, jnp.asarray(self._points))
+    def unnormalized() -> Array:
+        squares = map(_squared_distances, readings, centers, jnp.asarray(points))
         return exp(-2 * reduce(jnp.add, squares))
+
+    values = once(unnormalized)
+    return values, total(values[: size_of(centers)])
+
+
+def _squared_distances(reading: Reading, count: int, points: Array) -> Array:
+    position = jnp.clip(reading.share, 0, 1) * (count - 1)
+    if reading.known is None:
+        return (position - points) ** 2
+    # Unknown, its factor is (1, 0, ...). An even one would divide the learning rate.
+    return jnp.where(reading.known, 1, SHARP) * (position * reading.known - points) ** 2

@@ -5,10 +5,11 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxmaxq.approximators.gaussians import WIDE, Grid, Reading
+from jaxmaxq.approximators.gaussians import WIDE, Reading, gaussians, size_of
 from jaxmaxq.compute.arrays import get, pairwise, put
 from jaxmaxq.compute.control import once
 from jaxmaxq.errors import UserError
@@ -92,15 +93,16 @@ class Linear:
             if math.prod(counts[:k]) >= WIDE and math.prod(counts[k:]) <= MAX_ROWS
         )
         self._split = next(wide_enough, len(counts))
-        self._columns, self._rows = Grid(counts[: self._split]), Grid(counts[self._split :])
+        self._columns, self._rows = tuple(counts[: self._split]), tuple(counts[self._split :])
+        self._shape = size_of(self._rows), size_of(self._columns)
 
     def init(self, key: Array) -> Array:
-        shape = self._entries, self._rows.size * self._columns.size
+        shape = self._entries, math.prod(self._shape)
         return jnp.full(shape, self._initial, jnp.float32)
 
     def value(self, weights: Array, observation: Tree, argument: Array) -> Callable[[Array], Array]:
         first, features = self._encode(observation, argument)
-        return lambda output: self._dot(weights, first + output, features)
+        return lambda output: _dot(self._by_row(weights), first + output, features)
 
     def update(
         self,
@@ -113,11 +115,11 @@ class Linear:
     ) -> Array:
         first, features = self._encode(observation, argument)
         index = first + output
-        error = target - once(self._dot, weights, index, features)
+        error = target - once(lambda: _dot(self._by_row(weights), index, features))
         step = jnp.where(rate > 0, rate * error * features.scale, 0.0)
 
         def stepped() -> Array:
-            rows, columns = features.rows[: self._rows.size], features.columns[: self._columns.size]
+            rows, columns = features.rows[: self._shape[0]], features.columns[: self._shape[1]]
             return get(self._by_row(weights), index) + step * rows[:, None] * columns
 
         return put(weights, index, once(stepped).ravel())
@@ -132,21 +134,22 @@ class Linear:
             for x in self._continuous
             for share in x.share(observation, argument, unknown=0.0)
         ]
-        rows, row_sum = self._rows.gaussians(readings[self._split :])
-        columns, column_sum = self._columns.gaussians(readings[: self._split])
+        rows, row_sum = gaussians(self._rows, readings[self._split :])
+        columns, column_sum = gaussians(self._columns, readings[: self._split])
         return combination * self._outputs, Features(rows, columns, 1 / (row_sum * column_sum))
 
     def _by_row(self, weights: Array) -> Array:
-        return weights.reshape(-1, self._rows.size, self._columns.size)
+        return weights.reshape(-1, *self._shape)
 
-    def _dot(self, weights: Array, index: Array, features: Features) -> Array:
-        size = self._columns.size
 
-        def term(k: int) -> Array:  # sliced from the whole, so that the entry is never copied
-            row = lax.dynamic_slice(
-                self._by_row(weights), (index, k, 0), (1, 1, size), allow_negative_indices=False
-            )
-            return row[0, 0] * features.rows[k]
+@jax.jit
+def _dot(by_row: Array, index: Array, features: Features) -> Array:
+    _, rows, columns = by_row.shape
 
-        mixed = pairwise([term(k) for k in range(self._rows.size)])
-        return (mixed * features.columns[:size]).sum() * features.scale
+    def term(k: int) -> Array:  # sliced from the whole, so that the entry is never copied
+        size = 1, 1, columns
+        row = lax.dynamic_slice(by_row, (index, k, 0), size, allow_negative_indices=False)
+        return row[0, 0] * features.rows[k]
+
+    mixed = pairwise([term(k) for k in range(rows)])
+    return (mixed * features.columns[:columns]).sum() * features.scale

@@ -1,4 +1,7 @@
-"""Array operations in the forms that XLA turns into the fewest instructions."""
+"""Array operations in the forms that XLA turns into the fewest instructions.
+
+Here and elsewhere, `jit` on a small function is for start-up time: it is traced only once.
+"""
 
 import math
 from collections.abc import Sequence
@@ -52,6 +55,7 @@ def pairwise(terms: Sequence[Array]) -> Array:
     return pairwise(terms[:half]) + pairwise(terms[half:]) if half else terms[0]
 
 
+@jax.jit
 def total(terms: Array) -> Array:
     """The sum of a vector of numbers from 0 to 1."""
     if len(terms) < 32:
@@ -60,6 +64,7 @@ def total(terms: Array) -> Array:
     return jnp.clip(2 * terms, 0, 4).sum() / 2
 
 
+@jax.jit
 def exp(x: Array) -> Array:
     """eˣ for x up to 80: exactly 0 below −88, and otherwise within 1 part in 10⁵.
 

@@ -5,6 +5,7 @@ A set is an array of 32-bit words. `|` is union and `&` is intersection.
 
 from functools import reduce
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
@@ -14,6 +15,7 @@ def empty(capacity: int) -> Array:
     return jnp.zeros(-(-capacity // 32), jnp.uint32)
 
 
+@jax.jit
 def add(bits: Array, member: ArrayLike, condition: ArrayLike = True) -> Array:
     """The set with `member` in it, if `condition` holds. A negative member is left out."""
     member = jnp.asarray(member)
@@ -26,6 +28,7 @@ def of(members: Array, capacity: int) -> Array:
     return reduce(add, members, empty(capacity))
 
 
+@jax.jit
 def contains(bits: Array, members: ArrayLike) -> Array:
     """For each of `members`, which must be in range, whether the set holds it."""
     members = jnp.asarray(members)

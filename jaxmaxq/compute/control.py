@@ -62,12 +62,14 @@ def repeat(count: Array, limit: int, revise: Callable[[Array, T], T], state: T) 
     """
     if _vectorized():
         return lax.fori_loop(0, limit, revise, state, unroll=limit == 1)
-    if limit == 1:  # a branch would copy the state
-        going = count.astype(bool)
-        return lax.while_loop(
-            lambda s: s[0], lambda s: (False, revise(jnp.int32(0), s[1])), (going, state)
-        )[1]
-    return lax.fori_loop(0, count.astype(jnp.int32), revise, state)
+    if limit > 1:
+        return lax.fori_loop(0, count.astype(jnp.int32), revise, state)
+
+    def only_round(pair: tuple[Array, T]) -> tuple[Array, T]:
+        return jnp.bool_(False), revise(jnp.int32(0), pair[1])
+
+    # Still a loop, since a branch would copy the state.
+    return lax.while_loop(lambda pair: pair[0], only_round, (count.astype(bool), state))[1]
 
 
 def loop(going: Callable[[T], Array], limit: int, revise: Callable[[T], T], state: T) -> T:

@@ -1,6 +1,7 @@
 """A tree of small arrays as one vector: each array that crosses a branch or loop has a cost."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import jax
@@ -19,6 +20,7 @@ class Packing:
         self.example = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), example)
         self._leaves = jax.tree.leaves(example)
         self._structure: Any = jax.tree.structure(example)
+        self.unpack: Callable[[Array], Tree] = jax.jit(self._unpack)
 
     def conform(self, tree: Tree) -> Tree:
         """A tree from outside, such as Python numbers, as NumPy arrays of the example's types."""
@@ -39,7 +41,7 @@ class Packing:
         wide = (jnp.asarray(x).astype(_widened(like.dtype)) for x, like in leaves)
         return jnp.concatenate([lax.bitcast_convert_type(x, jnp.int32).ravel() for x in wide])
 
-    def unpack(self, words: Array) -> Tree:
+    def _unpack(self, words: Array) -> Tree:
         leaves, start = [], 0
         for like in self._leaves:
             dtype = _widened(like.dtype)

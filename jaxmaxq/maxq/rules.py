@@ -3,6 +3,7 @@
 from itertools import accumulate
 
 import chex
+import jax
 import jax.numpy as jnp
 from jax import Array
 
@@ -13,6 +14,7 @@ CLOSED = -jnp.inf
 """The value of a choice that cannot be made."""
 
 
+@jax.jit
 def choose(q: Array, beta: Array, epsilon: Array, draw: Array) -> Array:
     """Boltzmann selection (Eq. 5), or ε-greedy once the best choice would pass 1 − ε.
 

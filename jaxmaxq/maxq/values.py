@@ -67,7 +67,7 @@ def evaluate(
             ]
         )
         completion = map_where(allowed, function.value(inner, observation, argument))
-        q = once(jnp.where, allowed, completion + child_value, rules.CLOSED)
+        q = once(lambda: jnp.where(allowed, completion + child_value, rules.CLOSED))
         value = best = q.max()
         if outer is not None:
             greedy = jnp.argmax(q)
