@@ -7,7 +7,7 @@ import typer
 
 from jaxmaxq.commands import application, reporting_errors
 
-SEEDS, QUICK_SEEDS = 16, 2
+SEEDS, READING_SEEDS, QUICK_SEEDS = 16, 10, 2
 
 
 def reproduce(
@@ -21,10 +21,15 @@ def reproduce(
         int | None,
         typer.Option(metavar="N", min=2, help=f"Evolutions in each setting; by default {SEEDS}."),
     ] = None,
-    readings: Annotated[
-        bool,
-        typer.Option(help="Test claims that do not hold under other readings of the paper too."),
-    ] = True,
+    reading_seeds: Annotated[
+        int | None,
+        typer.Option(
+            metavar="N",
+            min=0,
+            help="Seeds for each other reading of the paper, under which claims that do not hold "
+            f"are tested again; by default {READING_SEEDS}, or 0 with --quick.",
+        ),
+    ] = None,
     quick: Annotated[
         bool,
         typer.Option("--quick", help="Tiny runs that check the code, and settle no claim."),
@@ -43,8 +48,10 @@ def reproduce(
         cache_compilations()
         out = out or Path("runs", "reproduction" + "-quick" * quick)
         study, seeds = find_study(TaskSettings().name), seeds or (QUICK_SEEDS if quick else SEEDS)
+        if reading_seeds is None:
+            reading_seeds = 0 if quick else READING_SEEDS
         try:
-            claims = run_study(study, out, seeds, quick=quick, readings=readings and not quick)
+            claims = run_study(study, out, seeds, quick=quick, reading_seeds=reading_seeds)
         except KeyboardInterrupt as stop:
             stop.args = ("Stopped. The same command goes on from here.",)
             raise

@@ -50,7 +50,7 @@ def test_an_interrupted_study_repeats_no_experiment(tmp_path):
     assert run_study(made_up_study(log), tmp_path / "broken") == run_study(
         made_up_study([]), tmp_path / "whole"
     )
-    assert log == [("main", "first"), ("main", "second"), ("shifted", "second")]
+    assert log == [("main", "first"), ("main", "second"), ("shifted-16", "second")]
 
 
 def test_a_folder_holds_one_study(tmp_path):

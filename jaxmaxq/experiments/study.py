@@ -3,7 +3,7 @@
 import json
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
@@ -104,14 +104,15 @@ def run_study(
     seeds: int = 16,
     *,
     quick: bool = False,
-    readings: bool = True,
+    reading_seeds: int = 16,
     progress: bool = True,
 ) -> list[dict[str, Any]]:
     """Write `claims.json` and the figures into `out`, going on from whatever is there.
 
     Args:
         quick: Ask the experiments to be as small as they can.
-        readings: Test each claim that does not hold under the other readings too.
+        reading_seeds: Seeds for each other reading, under which the claims that do not hold are
+            tested again. With 0, they are left out.
     """
     folder = Folder(out)
     with folder.locked():
@@ -123,8 +124,9 @@ def run_study(
         for name, chart in study.charts(main):
             bench.announce(f"drawing {name}")
             chart.save(folder.path / "figures" / name)
-        for reading, changes in study.readings.items() if readings else ():
-            other = study.experiments(replace(bench, folder=folder.path / reading, changes=changes))
+        for reading, changes in study.readings.items() if reading_seeds else ():
+            own = folder.path / f"{reading}-{reading_seeds}"
+            other = study.experiments(Bench(own, reading_seeds, quick, changes, progress))
             for claim, row in zip(study.claims, rows, strict=True):
                 if row["verdict"] != Verdict.REPRODUCED:
                     finding = judge(claim.contrast(other), claim.expect, claim.margin, count)

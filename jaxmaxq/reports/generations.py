@@ -15,7 +15,7 @@ DIFFERENCE = "structural difference (weighted edges)"
 def evolution_chart(histories: Mapping[str, History]) -> Chart:
     """Score and structural difference (Fig. 5). A run that has stopped keeps its last values."""
     chart = Chart.blank(9, 3.8)
-    left, right = chart.figure.subplots(1, 2)
+    left, right = chart.figure.subplots(1, 2, gridspec_kw={"wspace": 0.06})
     for series, (name, history) in enumerate(histories.items()):
         scores, difference = history.scores.mean(-1), history.difference
         for axes, values, unit in (left, scores, history.unit), (right, difference, DIFFERENCE):

@@ -1,5 +1,6 @@
 """The paper's experiments on the robot. Each is run when first asked for, and then kept."""
 
+from collections.abc import Mapping
 from functools import cache
 from itertools import product
 from typing import NamedTuple
@@ -13,7 +14,6 @@ from jaxmaxq.experiments import (
     Cohort,
     Evolved,
     History,
-    Trajectory,
     learning_curve,
     runnable_leaves,
     score,
@@ -69,23 +69,32 @@ class Experiments:
         cohort = self._founders(arena) if founders else self.best_half(arena)
         return runnable_leaves(cohort, _situations())
 
-    def trials(self, arena: str, seed: int, tested_in: str | None = None) -> list[Trajectory]:
-        """The counted trials of a champion's lifetime."""
-        return trace(self.best_half(arena, tested_in), seed)
+    def drifted_choices(self) -> np.ndarray:
+        """A control in e1: any hierarchy that can function is as likely a parent as any other."""
+        drift = {"evolution.tournament": 1, "evolution.elites": 0, "evolution.trials": 2}
+        drifted = self._evolve("e1-drift", {"task": _task(), **drift})
+        return runnable_leaves(drifted.best_half(), _situations())
 
-    def usage(self, arena: str) -> np.ndarray:
+    def usage(self, arena: str, reset: bool = False) -> np.ndarray:
         """[seeds, subgoals, primitives] Steps that each champion takes with each primitive."""
-        names = primitives()
+        names, cohort = primitives(), self.best_half(arena)
 
         def count(seed: int) -> np.ndarray:
             steps = np.zeros((len(SUBGOALS), len(names)))
-            for _, seen, leaves in self.trials(arena, seed):
+            for _, seen, leaves in trace(cohort.reset() if reset else cohort, seed):
                 in_sight = np.where(seen.carrying, seen.nest.visible, seen.battery.visible)
                 np.add.at(steps, (2 * seen.carrying + in_sight, [*map(names.index, leaves)]), 1)
             return steps
 
-        seeds = range(self._bench.seeds)
-        return self._bench.kept(f"{arena}-usage", lambda: np.array([*map(count, seeds)]))
+        name, seeds = f"{arena}-usage" + "-reset" * reset, range(self._bench.seeds)
+        return self._bench.kept(name, lambda: np.array([*map(count, seeds)]))
+
+    def approach_share(self, arena: str, reset: bool) -> np.ndarray:
+        """[seeds] Of the steps with the target in sight, the percentage that steer toward it."""
+        steps, names = self.usage(arena, reset), primitives()
+        capture, deliver = (steps[:, SUBGOALS.index(name)] for name in ("capture it", "deliver it"))
+        steering = capture[:, names.index("battery")] + deliver[:, names.index("nest")]
+        return 100 * steering / np.maximum((capture + deliver).sum(1), 1)
 
     def typical_seed(self, arena: str) -> int:
         """The one with the median held-out score."""
@@ -116,23 +125,22 @@ class Experiments:
 
     def _evolution(self, arena: str) -> Evolved:
         if arena not in self._evolved:
-            settings = {
-                "task.name": "cyber_rodent",
-                "task.arena": arena,
-                "method": "paper",
-                "evolution.population": self.size.population,
-                "evolution.generations": self.size.generations,
-                "evolution.trials": self.size.trials,
-                "evaluation.repeats": self.size.repeats,
-            }
-            folder = self._bench.evolve(arena, settings)
-            # Arenas are data, so one task, compiled once, serves the cohorts of all three.
-            changes = self._bench.changes.items()
-            options = {
-                key.removeprefix("task."): x for key, x in changes if key.startswith("task.")
-            }
-            self._evolved[arena] = Evolved(folder, _task(**options))
+            task = {"task.name": "cyber_rodent", "task.arena": arena}
+            self._evolved[arena] = self._evolve(arena, task)
         return self._evolved[arena]
+
+    def _evolve(self, name: str, more: Mapping[str, object]) -> Evolved:
+        settings = {
+            "method": "paper",
+            "evolution.population": self.size.population,
+            "evolution.generations": self.size.generations,
+            "evolution.trials": self.size.trials,
+            "evaluation.repeats": self.size.repeats,
+        }
+        folder, changes = self._bench.evolve(name, {**settings, **more}), self._bench.changes
+        # Arenas are data, so one task, compiled once, serves the cohorts of all three.
+        options = {k.removeprefix("task."): x for k, x in changes.items() if k.startswith("task.")}
+        return Evolved(folder, _task(**options))
 
     def _founders(self, arena: str) -> Cohort:
         return self._evolution(arena).founders().moved_to(_params(arena))

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from itertools import permutations, product
 
 from jaxmaxq import reports
+from jaxmaxq.experiments import trace
 from jaxmaxq_envs.cyber_rodent.arena import load_arena
 from jaxmaxq_envs.cyber_rodent.paper.drawing import trajectories_chart
 from jaxmaxq_envs.cyber_rodent.paper.experiments import ARENAS, Experiments, primitives
@@ -37,8 +38,14 @@ def charts(x: Experiments) -> Iterator[tuple[str, reports.Chart]]:
     lamarck = {("inherited", a): x.scores(a) for a in ARENAS}
     lamarck |= {("reset", a): x.reset_scores(a) for a in ARENAS}
     yield "lamarck", reports.comparison_chart(lamarck, "arena", STEPS, log=True)
+    shares = {("inherited", a): x.approach_share(a, reset=False) for a in ARENAS}
+    shares |= {("reset", a): x.approach_share(a, reset=True) for a in ARENAS}
+    unit = "steps that approach a visible target (%)"
+    yield "approach", reports.comparison_chart(shares, "arena", unit)
+
     choices = {("first best half", a): x.choices(a, founders=True) for a in ARENAS}
     choices |= {("last best half", a): x.choices(a) for a in ARENAS}
+    choices["last, without selection", "e1"] = x.drifted_choices()
     unit = "primitives that can run, per situation"
     yield "minimal-strategy", reports.comparison_chart(choices, "arena", unit)
 
@@ -47,7 +54,8 @@ def _typical_trials(x: Experiments, pairs: list[tuple[str, str]]) -> reports.Cha
     """For each (home, arena), the trial of median length of the home's champion in that arena."""
     panels = {}
     for home, arena in pairs:
-        trials = sorted(x.trials(home, x.typical_seed(home), arena), key=lambda t: len(t.leaves))
+        lifetime = trace(x.best_half(home, arena), x.typical_seed(home))
+        trials = sorted(lifetime, key=lambda t: len(t.leaves))
         if trials:  # a hierarchy can meet a situation abroad for which it has no primitive
             panels[f"{home}'s champion in {arena}"] = (
                 load_arena(arena),
