@@ -38,7 +38,7 @@ def from_python(task, **settings):
 def from_command(task, folder):
     words = [f"{key}={value}" for key, value in {"task.name": task, **COMMON}.items()]
     command = [sys.executable, "-m", "jaxmaxq.train", *words, "--out", str(folder)]
-    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    subprocess.run(command, check=True, capture_output=True)
     summary = json.loads((folder / "summary.json").read_bytes())
     return summary["env_steps"] / summary["train_seconds"]
 
