@@ -45,7 +45,8 @@ class Policy:
     def act(self, observation: Tree) -> Any:
         """The environment's action: a Python number if it is one number, or else an array."""
         draws = self._rng.random(self._model.nodes.levels, np.float32)
-        observation = self._model.packing.conform(observation)
+        packing = self._model.packing
+        observation = packing.conform(_in_classes_of(packing.example, observation))
         self._stack, decision = self._program.run(*self._fixed, self._stack, observation, draws)
         if not decision.acts:
             raise UserError("No subtask of this hierarchy can run at this observation.")
@@ -104,6 +105,14 @@ def load_policy(
         run = result.runs.index(result.best)
     champions = Champions(setup, *snapshot.champions(setup.task.fitness))
     return champions.policy(run or 0, greedy, polling, seed)
+
+
+def _in_classes_of(example: Tree, observation: Tree) -> Tree:
+    """A task's file runs anew when it is loaded, so the caller's classes are only its namesakes."""
+    given, expected = map(jax.tree.leaves_with_path, (observation, example))
+    if [path for path, _ in given] != [path for path, _ in expected]:
+        return observation
+    return jax.tree.unflatten(jax.tree.structure(example), [leaf for _, leaf in given])
 
 
 def _act(
