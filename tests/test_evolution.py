@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 from itertools import product
 
-import corridor
+import errands
 import jax
 import numpy as np
 import pytest
@@ -29,7 +29,7 @@ GRAPHS = ["foraging", "corridor", 0, 1, 2, 3]
 def graph_of(name):
     """A number seeds a deep graph, with shared and parameterized subtasks in any order."""
     if isinstance(name, str):
-        return FORAGING if name == "foraging" else corridor.make_task().graph
+        return FORAGING if name == "foraging" else errands.make_task().graph
     rng, composites = np.random.default_rng(name), ["root", *"abcdefg"]
 
     def options(above, certain):

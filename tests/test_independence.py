@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import chex
-import corridor
+import errands
 import jax
 import numpy as np
 import pytest
@@ -18,7 +18,7 @@ from jaxmaxq.runs.settings import ComputeSettings, LearningSettings
 
 JOBS, HISTORY = 20, 2
 LESSON = jaxmaxq.Lesson({"root": ["shuffle", "grab"]}, trials=3, beta=2.0)
-TASK = replace(corridor.make_task(cells=3), pretraining=[LESSON, LESSON])
+TASK = replace(errands.make_task(cells=3), pretraining=[LESSON, LESSON])
 
 
 def evolve(**settings):

@@ -4,7 +4,7 @@ from collections import Counter
 from functools import cache
 from itertools import pairwise
 
-import corridor
+import errands
 import jax
 import numpy as np
 import pytest
@@ -39,7 +39,7 @@ VARIANTS = {  # cells, how it runs, and the model's options
 def recorded(variant):
     """The model, and for each lifetime its hierarchy, its rates and its recording."""
     cells, mode, options = VARIANTS[variant]
-    model = Model(corridor.make_task(cells), **options)
+    model = Model(errands.make_task(cells), **options)
     graph, rates = model.graph, make_rates(model, LEARNING)
     deep, whole = graph.mask(DEEP), np.ones(len(graph.edges), bool)
     lifetimes = [
@@ -63,8 +63,8 @@ def follow_all(variant, learner=RecursiveMaxQ):
     (model, lifetimes), (cells, _, options) = recorded(variant), VARIANTS[variant]
     events = Counter()
     for hierarchy, rates, recording in lifetimes:
-        subtasks = corridor.plain_subtasks(cells)
-        reference = learner(subtasks, corridor.BINDINGS, hierarchy, corridor.STEP_LIMIT, **options)
+        subtasks = errands.plain_subtasks(cells)
+        reference = learner(subtasks, errands.BINDINGS, hierarchy, errands.STEP_LIMIT, **options)
         follow(model, reference, rates, recording, probes=12)
         events += reference.events
     return events
@@ -99,7 +99,7 @@ def test_every_update_and_choice_is_that_of_the_recursion(variant):
 
 @pytest.mark.parametrize("variant", VARIANTS)
 def test_the_environment_gets_the_chosen_leafs_action(variant):
-    moves = {"left": [-1], "right": [1], "grab": [corridor.GRAB], "shuffle": corridor.SHUFFLES}
+    moves = {"left": [-1], "right": [1], "grab": [errands.GRAB], "shuffle": errands.SHUFFLES}
     acted = set()
     for _, _, (_, _, ticks) in recorded(variant)[1]:
         for tick, following in pairwise(ticks):
@@ -116,7 +116,7 @@ def test_a_trial_goes_on_from_the_last_unless_that_timed_out(variant):
     endings = [(last, first.state) for last, first in pairwise(ticks) if not last.path]
     assert {last.terminated for last, _ in endings} == {True, False}
     for last, start in endings:
-        assert (start.move == corridor.RESTARTED) == last.terminated
+        assert (start.move == errands.RESTARTED) == last.terminated
         assert start.target == last.state.target or not last.terminated
 
 
