@@ -1,5 +1,6 @@
 """What the commands share. It imports nothing heavy, so that `--help` is instant."""
 
+import gc
 import signal
 import site
 import sys
@@ -36,6 +37,7 @@ def reporting_errors() -> Iterator[None]:
     Ctrl-C ends it at once, even inside the compiler. The generation loop, which alone has
     something to save, catches signals for itself.
     """
+    gc.set_threshold(200_000)  # tracing makes millions of objects, and little garbage
     warnings.formatwarning = lambda message, *where, **more: f"Warning: {message}\n"
     if reconfigure := getattr(sys.stdout, "reconfigure", None):
         reconfigure(errors="replace")  # a tree's lines are not in every encoding

@@ -206,3 +206,9 @@ def test_the_reference_hierarchy_scores_as_in_the_scalar_baseline():
     settings = {"evolution": {"generations": 0}, "evaluation": {"repeats": 4}}
     result = jaxmaxq.evolve(hierarchy="reference", runs=12, progress=False, **settings)
     assert np.mean([run.heldout_steps for run in result.runs]) == approx(242, rel=0.15)
+
+
+def test_foraging_passes_the_checks_that_training_skips_for_it():
+    task = make_task("e3")
+    assert task.checked
+    jaxmaxq.check_task(task)

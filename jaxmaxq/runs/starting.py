@@ -135,7 +135,8 @@ def _flat(facts: Facts) -> Layer:
 
 
 def _facts_of(setup: Setup) -> Facts:
-    check_description(setup.task)
+    if not setup.task.checked:
+        check_description(setup.task)
     check_memory(setup)
     return Facts(setup.config.to_dict(), identity.describe(setup))
 
@@ -146,7 +147,7 @@ def _start(
     own = cluster.own_share(len(setup.runs))
     runs = setup.runs[own]
     display.stage("Compiling")
-    if snapshot is None:
+    if snapshot is None and not setup.task.checked:
         probe(setup.task)
     individuals = setup.individuals * len(runs) // len(setup.runs)
     engine = Engine(setup.model, setup.config.compute, individuals)

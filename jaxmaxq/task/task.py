@@ -35,6 +35,8 @@ class Task:
         pretraining: If given, each run learns its skills from these lessons and freezes them.
         greedy: Whether a loaded policy stops exploring. Turn it off if observations hide part
             of the state, as an agent that never explores can then get stuck for good.
+        checked: Skip the checks with which training starts, and save about a second. It is for a
+            task whose own tests call `check_task`.
         defaults: Settings that suit the task, such as `{"learning": {"gamma": 1.0}}`.
     """
 
@@ -45,6 +47,7 @@ class Task:
     hierarchies: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     pretraining: Sequence[Lesson] = ()
     greedy: bool = True
+    checked: bool = False
     defaults: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 
     @cached_property

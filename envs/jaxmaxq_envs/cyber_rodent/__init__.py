@@ -41,5 +41,6 @@ def make_task(
         hierarchies={"naive": subtasks.NAIVE, "reference": subtasks.REFERENCE},
         pretraining=lessons if pretrain else (),
         greedy=False,
+        checked=True,
         defaults={"evolution": {"initial": ["naive"]}},
     )
