@@ -20,6 +20,11 @@ from .task.hierarchy import Hierarchy as Hierarchy
 from .task.inputs import Approximator as Approximator
 from .task.inputs import Continuous as Continuous
 from .task.inputs import Discrete as Discrete
+from .task.shapes import Box as Box
+from .task.shapes import Circle as Circle
+from .task.shapes import Label as Label
+from .task.shapes import Line as Line
+from .task.shapes import Shape as Shape
 from .task.subtasks import Action as Action
 from .task.subtasks import Composite as Composite
 from .task.subtasks import Controller as Controller

@@ -1,17 +1,18 @@
 """Floor plans drawn as text, in which `#` is a wall."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import TypeAlias
 
 import numpy as np
 
-from jaxmaxq import Action
+from jaxmaxq import Action, Box, Circle, Label, Shape
 from jaxmaxq_envs.tabular import EAST, NORTH, SOUTH, WEST
 
 Cell: TypeAlias = tuple[int, int]
 """(row, column), from zero at the top left."""
 
 MOVES = {"north": NORTH, "south": SOUTH, "east": EAST, "west": WEST}
+FLOOR, WALKER, GOAL_COLOR = "#88888833", "#0072B2", "#009E73"
 
 
 class Grid:
@@ -34,6 +35,19 @@ class Grid:
         (row, column), (down, right) = self.cells[here], list(MOVES.values())[action]
         there = row + down, column + right
         return self.cells.index(there) if there in self.marks else here
+
+    def point(self, here: int) -> tuple[int, int]:
+        """A cell's centre in a drawing."""
+        row, column = self.cells[here]
+        return column, -row
+
+    def draw(self, walker: int, goal: int, *things: Shape) -> Iterator[Shape]:
+        """Walls are where no floor is."""
+        for here in range(len(self.cells)):
+            yield Box(*self.point(here), 0.94, 0.94, GOAL_COLOR if here == goal else FLOOR)
+        yield Label(*self.point(goal), "G", color="white")
+        yield from things
+        yield Circle(*self.point(walker), color=WALKER, trail=True)
 
 
 def moves(parents: Sequence[str], count: int = len(MOVES)) -> list[Action]:

@@ -1,10 +1,12 @@
 """An environment is a pair of pure functions."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
 from jax.typing import ArrayLike
+
+from jaxmaxq.task.shapes import Shape
 
 Tree: TypeAlias = Any
 """Arrays in any nesting of tuples, dicts and registered classes; its layout is the task's own."""
@@ -33,6 +35,8 @@ class Environment:
             after a trial that terminated, so that the next can go on from where that one ended.
         uniforms: Above 0, `step` receives this many uniform numbers from [0, 1) in place of its
             key. They are drawn for many steps at once, which is several times faster.
+        draw: `(params, state) -> shapes`, from back to front, for replays and previews. It is plain
+            Python, and gets NumPy values.
     """
 
     reset: Callable[..., tuple[Tree, Tree]]
@@ -41,3 +45,4 @@ class Environment:
     params: Tree = None
     restart: Callable[..., tuple[Tree, Tree]] | None = None
     uniforms: int = 0
+    draw: Callable[..., Iterable[Shape]] | None = None

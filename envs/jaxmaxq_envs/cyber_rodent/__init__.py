@@ -7,6 +7,7 @@ from pydantic import Field
 from jaxmaxq import Environment, Lesson, Task
 from jaxmaxq_envs.cyber_rodent import robot, subtasks
 from jaxmaxq_envs.cyber_rodent.arena import BUILT_IN, ArenaSetting, load_arena
+from jaxmaxq_envs.cyber_rodent.drawing import draw
 
 STEP_LIMIT = 2000
 LESSON_BETAS, LESSON_TRIALS = (2.0, 5.0, 10.0, 20.0, 50.0), 20
@@ -35,7 +36,7 @@ def make_task(
         for classroom in classrooms
     ]
     return Task(
-        Environment(robot.reset, robot.step, STEP_LIMIT, own, robot.restart, robot.UNIFORMS),
+        Environment(robot.reset, robot.step, STEP_LIMIT, own, robot.restart, robot.UNIFORMS, draw),
         [*subtasks.composites(), *subtasks.skills(skill_discount)],
         fitness="steps",
         hierarchies={"naive": subtasks.NAIVE, "reference": subtasks.REFERENCE},

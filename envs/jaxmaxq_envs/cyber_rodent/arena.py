@@ -16,6 +16,7 @@ from jaxmaxq_envs.cyber_rodent.robot import BATTERY_RADIUS, BODY_RADIUS, HEAD_OF
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("arenas/*.yaml"))}
 MIN_SIDE, MAX_SIDE = 4 * BODY_RADIUS, 50.0
 MAX_WALLS, MAX_BATTERIES = 1000, 100
+OUTSIDE = -9.0  # where the walls stand that only pad an array
 METRES = "Lengths are in metres, not millimetres."
 
 Point = Annotated[list[float], Field(min_length=2, max_length=2)]
@@ -45,7 +46,7 @@ class Layout(Schema):
 
     def arrays(self, walls: int, batteries: int) -> Arena:
         """Padded with walls outside the field, and with copies of the batteries."""
-        outside = np.tile([-9.0, -9.0, -8.0, -9.0], (walls - len(self.segments), 1))
+        outside = np.tile([OUTSIDE, OUTSIDE, OUTSIDE + 1, OUTSIDE], (walls - len(self.segments), 1))
         start, end = np.split(np.vstack([self.segments, outside]).T, 2)
         nest = [*self.nest.center, self.nest.radius]
         parts = np.vstack([start, end - start]), nest, np.resize(self.batteries, (batteries, 2))

@@ -1,5 +1,6 @@
 """Any gymnax environment with discrete actions as a task."""
 
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
@@ -41,7 +42,8 @@ def make_task(
         subtasks = mountain_car.subtasks(adapter, function)
         defaults["evolution"]["initial"] = ["swings"]
         hierarchies = {"swings": mountain_car.SWINGS}
-        return Task(adapter.environment, subtasks, hierarchies=hierarchies, defaults=defaults)
+        environment = replace(adapter.environment, draw=mountain_car.draw)
+        return Task(environment, subtasks, hierarchies=hierarchies, defaults=defaults)
     seeing: dict[str, Any] = {"inputs": adapter.inputs, "approximator": function}
     subtasks = [Composite("root", **seeing), *adapter.actions(["root"], **seeing)]
     defaults["evolution"] |= {"population": 1, "initial": ["flat"], "stop_when_converged": False}

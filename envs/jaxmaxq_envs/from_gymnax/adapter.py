@@ -1,6 +1,6 @@
 """A gymnax environment in the terms of jaxmaxq."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields
 from typing import Any
 
@@ -9,10 +9,22 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmaxq import Action, Continuous, Discrete, Environment, TimeStep, UserError
+from jaxmaxq import (
+    Action,
+    Box,
+    Continuous,
+    Discrete,
+    Environment,
+    Label,
+    Shape,
+    TimeStep,
+    UserError,
+)
 
 LARGEST_BOUND = 1e6
 """gymnax writes a huge number where an observation has no bound."""
+
+PICTURE_WIDTH, MOST_NUMBERS = 4, 4
 
 
 class Gymnax:
@@ -48,7 +60,7 @@ class Gymnax:
         start = jax.eval_shape(lambda: self._env.reset_env(key, self._params))[1]
         self._types = jax.eval_shape(self._advance, key, start, 0)[:2]
         self.environment = Environment(
-            self._reset, self._step, int(self._params.max_steps_in_episode)
+            self._reset, self._step, int(self._params.max_steps_in_episode), draw=self._draw
         )
         self.inputs = self._inputs()
 
@@ -83,6 +95,22 @@ class Gymnax:
     def _step(self, params: None, key: Array, state: Any, action: Array) -> TimeStep:
         result = self._advance(key, state, action)
         return TimeStep(*self._settled(result.state, result.observation), *result[2:])
+
+    def _draw(self, params: None, state: Any) -> Iterator[Shape]:
+        """The fields of gymnax's state: small ones as numbers, and a matrix as its filled cells."""
+        y = 0.0
+        for field in fields(state):
+            value = np.asarray(getattr(state, field.name))
+            if value.ndim == 2 and value.dtype.kind in "biuf":
+                yield Label(0, y, field.name)
+                cell = PICTURE_WIDTH / max(value.shape)
+                for row, column in np.argwhere(value):
+                    x = (column + 0.5 - value.shape[1] / 2) * cell
+                    yield Box(x, y - 0.5 - (row + 0.5) * cell, cell, cell)
+                y -= 1 + len(value) * cell
+            elif 0 < value.size <= MOST_NUMBERS and value.dtype.kind in "biuf":
+                yield Label(0, y, f"{field.name}: {' '.join(f'{x:.3g}' for x in value.flat)}")
+                y -= 1
 
     def _inputs(self) -> list[Continuous | Discrete]:
         """One input for all the numbers that share their bounds."""

@@ -1,6 +1,10 @@
 """Fetch a key from one of three places, unlock the door with it, and walk to the goal."""
 
-from jaxmaxq import Composite, Discrete, Environment, Task
+from collections.abc import Iterator
+
+import numpy as np
+
+from jaxmaxq import Box, Circle, Composite, Discrete, Environment, Line, Shape, Task
 from jaxmaxq_envs.grid import MOVES, Grid, moves
 from jaxmaxq_envs.tabular import Transition, World, tabulate, thresholds
 
@@ -15,6 +19,7 @@ KEYS, (DOOR,), (GOAL,) = map(GRID.marked, "kDG")
 HELD, OPEN = len(KEYS), len(KEYS) + 1  # lower stages tell where the key lies
 STAGES = OPEN + 1
 STATES, STEP_LIMIT = len(GRID.cells) * STAGES, 300
+BRASS, FAINT_BRASS = "#E69F00", "#E69F0044"
 
 NESTED = {"root": ["unlock", "leave"], "unlock": ["get_key", "open_door"]} | {
     name: list(MOVES) for name in ("get_key", "open_door", "leave")
@@ -30,6 +35,17 @@ def _rule(state: int, action: int) -> Transition:
     elif stage < HELD and there == KEYS[stage]:
         stage = HELD
     return Transition([there * STAGES + stage], terminated=there == GOAL)
+
+
+def _draw(params: np.ndarray, state: int) -> Iterator[Shape]:
+    here, stage = divmod(state, STAGES)
+    yield from GRID.draw(
+        here, GOAL, Box(*GRID.point(DOOR), 0.3, 0.94, FAINT_BRASS if stage == OPEN else BRASS)
+    )
+    if stage != OPEN:
+        x, y = GRID.point(here if stage == HELD else KEYS[stage])
+        yield Circle(x - 0.17, y, 0.14, BRASS)
+        yield Line([(x - 0.1, y), (x + 0.3, y), (x + 0.3, y - 0.14)], BRASS, 0.7)
 
 
 _cell = tabulate(STATES, lambda state: state // STAGES)
@@ -80,7 +96,7 @@ def make_task() -> Task:
         *moves(list(NESTED)),
     ]
     return Task(
-        Environment(world.reset, world.step, STEP_LIMIT, thresholds(1), uniforms=1),
+        Environment(world.reset, world.step, STEP_LIMIT, thresholds(1), uniforms=1, draw=_draw),
         subtasks,
         hierarchies={"nested": NESTED},
         defaults={

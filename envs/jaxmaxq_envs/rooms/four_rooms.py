@@ -1,9 +1,11 @@
 """The Four Rooms of Sutton, Precup and Singh, with a subtask for going to a hallway."""
 
+from collections.abc import Iterator
+
 import numpy as np
 from jax import Array
 
-from jaxmaxq import Composite, Discrete, Environment, Task, UserError
+from jaxmaxq import Composite, Discrete, Environment, Shape, Task, UserError
 from jaxmaxq_envs.grid import MOVES, Grid, moves
 from jaxmaxq_envs.tabular import Transition, World, look_up, thresholds
 
@@ -50,8 +52,12 @@ def make_four_rooms(goal: tuple[int, int] = (9, 9)) -> Task:
     world = World(STATES, len(MOVES), [k for k in range(STATES) if k != end], rule)
     chances = thresholds(2 / 3, 1 / 9, 1 / 9, 1 / 9)
     calls = [f"hallway({name})" for name in HALLWAYS]
+
+    def draw(params: np.ndarray, here: int) -> Iterator[Shape]:
+        return GRID.draw(here, end)
+
     return Task(
-        Environment(world.reset, world.step, STEP_LIMIT, chances, uniforms=1),
+        Environment(world.reset, world.step, STEP_LIMIT, chances, uniforms=1, draw=draw),
         [*_composites(end), *moves(["root", "hallway", "goto_goal"])],
         hierarchies={
             "hallways": {"root": [*calls, "goto_goal"]}

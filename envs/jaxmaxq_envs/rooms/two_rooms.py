@@ -1,9 +1,12 @@
 """Dietterich's example of recursive optimality: the nearest door is not always the best."""
 
+from collections.abc import Iterator
+
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
 
-from jaxmaxq import Composite, Discrete, Environment, Task
+from jaxmaxq import Composite, Discrete, Environment, Line, Shape, Task
 from jaxmaxq_envs.grid import Grid, moves
 from jaxmaxq_envs.tabular import Transition, World, look_up, thresholds
 
@@ -24,6 +27,12 @@ def _rule(here: int, action: int) -> Transition:
 def _way_left(cell: Array) -> Array:
     """The return that is left at each door."""
     return jnp.where(cell == GRID.cells.index((1, 4)), -2.0, -6.0)
+
+
+def _draw(params: np.ndarray, here: int) -> Iterator[Shape]:
+    rows = {row for row, _ in GRID.cells} - set(DOOR_ROWS)
+    wall = (Line([(3.5, 0.5 - row), (3.5, -0.5 - row)]) for row in sorted(rows))
+    return GRID.draw(here, GOAL, *wall)
 
 
 def make_two_rooms(pseudo_rewards: bool = True) -> Task:
@@ -52,7 +61,7 @@ def make_two_rooms(pseudo_rewards: bool = True) -> Task:
         *moves(["root", "exit", "goto_goal"], len(STEPS)),
     ]
     return Task(
-        Environment(world.reset, world.step, STEP_LIMIT, thresholds(1), uniforms=1),
+        Environment(world.reset, world.step, STEP_LIMIT, thresholds(1), uniforms=1, draw=_draw),
         subtasks,
         hierarchies={
             "dietterich": {"root": ["exit", "goto_goal"], "exit": STEPS, "goto_goal": STEPS}

@@ -1,7 +1,10 @@
 """Dietterich's Taxi: fetch a passenger from one landmark, and put them down at another."""
 
+from dataclasses import replace
+
 from jaxmaxq import Table, Task
 from jaxmaxq_envs.taxi import subtasks, world
+from jaxmaxq_envs.taxi.drawing import draw
 
 
 def make_task(
@@ -20,7 +23,7 @@ def make_task(
     table = Table(initial)
     alpha, trials = (0.03, 2000) if rainy else (0.25, 800) if fickle else (1.0, 400)
     return Task(
-        world.environment(rainy, fickle),
+        replace(world.environment(rainy, fickle), draw=draw),
         subtasks.abstracted(table) if abstraction else subtasks.unabstracted(table),
         hierarchies={"dietterich": subtasks.DIETTERICH},
         defaults={
