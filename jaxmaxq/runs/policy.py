@@ -1,6 +1,6 @@
 """A trained champion that acts on one observation at a time."""
 
-from functools import lru_cache, partial
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -9,14 +9,15 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmaxq.compute.packing import Packing
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.errors import UserError
-from jaxmaxq.maxq.agent import Agent, Decision, respond
-from jaxmaxq.maxq.lifetime import first_percept
-from jaxmaxq.maxq.model import Memory, Model, Rates
-from jaxmaxq.maxq.options import wire
-from jaxmaxq.maxq.stack import Stack, empty_stack
+from jaxmaxq.maxq.model import Memory, Model
+from jaxmaxq.runs import exporting
+from jaxmaxq.runs.acting import Conduct, act
 from jaxmaxq.runs.jobs import Purpose, example_job, generator, make_rates, pick
+from jaxmaxq.runs.layers import Layer
+from jaxmaxq.runs.observations import HostPacking, described
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.results import Result
 from jaxmaxq.runs.setup import Setup
@@ -29,35 +30,44 @@ class Policy:
     """Call `reset()` at the start of each trial, and `act(observation)` at each step.
 
     It does not learn.
+
+    Attributes:
+        hierarchy: The champion's.
+        observation: The type and shape of each array that it expects, in words.
     """
 
-    def __init__(self, model: Model, mask: Mask, rates: Rates, memory: Memory, seed: int) -> None:
-        self.hierarchy = model.graph.hierarchy(mask)
-        self._model, self._program = model, _compile(model)
-        self._fixed = jax.device_put((mask, rates, memory))
-        self._rng = generator(seed, Purpose.HELD_OUT, 1)
-        self._empty = empty_stack(model, model.packing.blank())
+    def __init__(self, model: Model, conduct: Conduct, memory: Memory) -> None:
+        self.hierarchy = model.graph.hierarchy(np.asarray(conduct.mask))
+        self.observation = described(model.packing.example)
+        self._names = [model.graph.names[slot] for slot in model.nodes.slot]  # of each node
+        self._model, self._conduct, self._memory = model, conduct, memory
+        self._fixed = jax.device_put([_packing(model).pack(conduct), *jax.tree.leaves(memory)])
+        self._packing, self._step = HostPacking(model.packing.example), 0
         self.reset()
 
     def reset(self) -> None:
-        self._stack = self._empty
+        """Start a trial."""
+        self._calls = np.zeros(self._model.nodes.levels, np.int32)
 
     def act(self, observation: Tree) -> Any:
         """The environment's action: a Python number if it is one number, or else an array."""
-        draws = self._rng.random(self._model.nodes.levels, np.float32)
-        packing = self._model.packing
-        observation = packing.conform(_in_classes_of(packing.example, observation))
-        self._stack, decision = self._program.run(*self._fixed, self._stack, observation, draws)
-        if not decision.acts:
+        parts = self._calls.tobytes(), np.int32(self._step).tobytes()
+        words = np.frombuffer(b"".join([*parts, *self._packing.pack(observation)]), np.int32)
+        calls, action = _compile(self._model).run(words, *self._fixed)
+        self._calls, self._step = np.asarray(calls), (self._step + 1) % 2**31
+        if not self._calls[0]:
             raise UserError("No subtask of this hierarchy can run at this observation.")
-        action = np.asarray(decision.action)
+        action = np.asarray(action)
         return action if action.ndim else action.item()
 
     @property
     def running(self) -> list[str]:
         """The subtasks that took the last action, from the root down."""
-        slots = self._model.nodes.slot
-        return [self._model.graph.names[slots[n]] for n in np.asarray(self._stack.node) if n >= 0]
+        return [self._names[call - 1] for call in self._calls.tolist() if call]
+
+    def export(self, path: str | Path) -> None:
+        """Write it as a `jax.export` file, which runs without this package or the task."""
+        exporting.write(path, self._model, self._conduct, self._memory, self._names)
 
 
 class Champions(NamedTuple):
@@ -73,18 +83,22 @@ class Champions(NamedTuple):
         setup = self.setup
         if not 0 <= run < len(setup.runs):
             raise UserError(f"There is no run {run}: they are numbered 0 to {len(setup.runs) - 1}.")
+        if seed < 0:
+            raise UserError(f"seed: expected at least 0, not {seed}.")
         slots = range(len(setup.task.graph.subtasks))
         rates = make_rates(setup.model, setup.runs[run].learning, frozen=slots)._replace(
             greedy=jnp.bool_(setup.task.greedy if greedy is None else greedy),
             polling=jnp.bool_(setup.config.evaluation.polling if polling is None else polling),
         )
-        return Policy(setup.model, self.masks[run], rates, pick(self.memory, run), seed)
+        key = generator(seed, Purpose.HELD_OUT, 1).integers(2**32, size=2, dtype=np.uint32)
+        conduct = Conduct(self.masks[run], rates, jnp.asarray(key))
+        return Policy(setup.model, conduct, pick(self.memory, run))
 
 
 def load_policy(
     folder: str | Path,
     run: int | None = None,
-    *,
+    *layers: Layer,
     task: Task | str | None = None,
     greedy: bool | None = None,
     polling: bool | None = None,
@@ -94,12 +108,13 @@ def load_policy(
 
     Args:
         run: Which run's; by default that with the best held-out score.
+        layers: Changed settings, as a command gives them.
         task: The task, if it is an object or code that you have not named on this machine.
         greedy: Whether to stop exploring; by default, if the task says that this is safe.
         polling: Whether to choose afresh from the root at every step; by default, as evaluated.
         seed: For exploration.
     """
-    setup, snapshot = open_run(folder, task, {})
+    setup, snapshot = open_run(folder, task, {}, layers)
     if run is None and len(setup.runs) > 1:
         result = Result.load(folder)
         run = result.runs.index(result.best)
@@ -107,38 +122,25 @@ def load_policy(
     return champions.policy(run or 0, greedy, polling, seed)
 
 
-def _in_classes_of(example: Tree, observation: Tree) -> Tree:
-    """A task's file runs anew when it is loaded, so the caller's classes are only its namesakes."""
-    given, expected = map(jax.tree.leaves_with_path, (observation, example))
-    if [path for path, _ in given] != [path for path, _ in expected]:
-        return observation
-    return jax.tree.unflatten(jax.tree.structure(example), [leaf for _, leaf in given])
-
-
-def _act(
-    model: Model,
-    mask: Array,
-    rates: Rates,
-    memory: Memory,
-    stack: Stack,
-    observation: Tree,
-    draws: Array,
-) -> tuple[Stack, Decision]:
-    percept, agent = first_percept(model, observation), Agent(memory, stack, None)
-    agent, decision = respond(model, wire(model, mask), rates, agent, percept, draws)
-    return agent.stack, decision
+@lru_cache(maxsize=8)
+def _packing(model: Model) -> Packing:
+    job = example_job(model)
+    return Packing(Conduct(job.edges, job.rates, job.policy_key))
 
 
 @lru_cache(maxsize=8)
 def _compile(model: Model) -> Program:
-    job, seen = example_job(model), model.packing.blank()
-    draws = np.zeros(model.nodes.levels, np.float32)
-    arguments = (
-        job.edges,
-        job.rates,
-        model.shapes,
-        empty_stack(model, seen),
-        model.packing.example,
-        draws,
-    )
-    return compile_fastest(partial(_act, model), arguments, jax.default_backend(), scalar=True)
+    """One program for all of a task's champions.
+
+    A call's time is mostly that of handing over its arguments, so the small ones come packed.
+    """
+    levels, (weights, layout) = model.nodes.levels, jax.tree.flatten(model.shapes)
+
+    def act_on_words(words: Array, conduct: Array, *weights: Array) -> tuple[Array, Array]:
+        calls, step, seen = words[:levels], words[levels], words[levels + 1 :]
+        champion = _packing(model).unpack(conduct), jax.tree.unflatten(layout, weights)
+        return act(model, *champion, calls, model.packing.unpack(seen), step)
+
+    words = np.zeros(levels + 1 + len(model.packing.blank()), np.int32)
+    arguments = words, _packing(model).blank(), *weights
+    return compile_fastest(act_on_words, arguments, jax.default_backend(), scalar=True)

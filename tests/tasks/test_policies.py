@@ -1,5 +1,8 @@
 """A champion that is loaded from its folder."""
 
+from collections import namedtuple
+
+import numpy as np
 import pytest
 from hallway import make_task
 
@@ -44,9 +47,19 @@ def test_it_explores_only_if_asked_and_then_by_its_seed(folder):
     assert actions(greedy=False) == actions(greedy=False) != actions(greedy=False, seed=1)
 
 
+def test_an_observations_fields_are_matched_by_name_whatever_holds_them(folder):
+    policy, Backwards = load_policy(folder), namedtuple("Backwards", ["key", "cell"])
+    assert policy.observation == {"cell": "int32[]", "key": "bool[]"}
+    assert policy.act(Backwards(False, 2)) == -1
+    assert policy.act({"key": np.array([1]), "cell": [2]}) == 1
+
+
 @pytest.mark.parametrize(
     ("observation", "message"),
     [
+        (None, "Expected an observation like"),
+        ({"cell": 2}, "Expected an observation like"),
+        ({"cell": "two", "key": False}, "Expected an observation like"),
         (3, "Expected an observation like"),
         (({"cell": 2, "key": False}, {}), "Expected an observation like"),
         ({"cell": [1, 2], "key": False}, "Expected an observation like"),

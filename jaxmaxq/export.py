@@ -1,0 +1,52 @@
+"""`python -m jaxmaxq.export`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxmaxq.commands import application, reporting_errors
+
+
+def export(
+    folder: Annotated[Path, typer.Argument(metavar="DIR", show_default=False)],
+    settings: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY=VALUE]...", show_default=False)
+    ] = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, DIR/champion.jax.")
+    ] = None,
+    run: Annotated[
+        int | None, typer.Option(metavar="K", help="Which run's champion; by default the best.")
+    ] = None,
+    greedy: Annotated[
+        bool | None,
+        typer.Option("--greedy/--explore", help="By default greedy, if the task allows it."),
+    ] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="For exploration.")] = 0,
+) -> None:
+    """Write a run's champion as a jax.export file, which runs without jaxmaxq.
+
+    \b
+    Settings change how it acts, or name the task. For example:
+      evaluation.polling=true learning.epsilon=0.1
+      task.name=my_task.py:make_task
+    """
+    with reporting_errors():
+        from jaxmaxq.runs import layers
+
+        given = layers.from_words(settings or [])
+        layers.to_config(given)
+
+        from jaxmaxq.compute.xla import cache_compilations
+        from jaxmaxq.runs.policy import load_policy
+
+        cache_compilations()
+        policy = load_policy(folder, run, *given, greedy=greedy, seed=seed)
+        out = out or folder / "champion.jax"
+        policy.export(out)
+        typer.echo(f"{policy.hierarchy}\nIt observes {policy.observation}\nSaved in {out}")
+
+
+if __name__ == "__main__":
+    application(export)()

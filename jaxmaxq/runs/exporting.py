@@ -1,0 +1,49 @@
+"""A champion as a `jax.export` file: one function, with the weights as its constants."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+
+from jaxmaxq.compute.arrays import take
+from jaxmaxq.errors import UserError
+from jaxmaxq.files import expanded, replacing
+from jaxmaxq.maxq.model import Memory, Model
+from jaxmaxq.runs.acting import Conduct, act
+from jaxmaxq.runs.observations import leaves_of_plain, plain
+from jaxmaxq.task.environment import Tree
+
+PLATFORMS = "cpu", "cuda", "rocm", "tpu"
+
+
+def write(
+    path: str | Path, model: Model, conduct: Conduct, memory: Memory, names: Sequence[str]
+) -> None:
+    """`names` are those of the nodes."""
+    example = model.packing.example
+    lines = np.array([b"", *(f"{name}\n".encode() for name in names)])
+    letters = lines.view(np.uint8).reshape(len(lines), -1)
+
+    def champion(state: Array, observation: Tree, step: Array) -> tuple[Array, Array, Array]:
+        leaves = leaves_of_plain(example, observation)
+        observation = jax.tree.unflatten(jax.tree.structure(example), leaves)
+        own_conduct, own_memory = jax.tree.map(jnp.asarray, (conduct, memory))
+        state, action = act(model, own_conduct, own_memory, state, observation, step)
+        return state, action, take(letters, state)
+
+    state, step = (jax.ShapeDtypeStruct(shape, np.int32) for shape in [(model.nodes.levels,), ()])
+    try:
+        export = jax.export.export(jax.jit(champion), platforms=PLATFORMS)
+        content = export(state, plain(example), step).serialize()
+    except (NotImplementedError, ValueError) as error:  # such as a callback into Python
+        reason = str(error).partition("\n")[0]
+        raise UserError(f"This task's subtasks cannot be exported: {reason}") from None
+    path = expanded(path)
+    if path.is_dir():
+        raise UserError(f"{path} is a folder. Name a file, such as {path / 'champion.jax'}.")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.buffer.write(content)
