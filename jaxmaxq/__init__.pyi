@@ -12,6 +12,8 @@ from .runs.policy import load_policy as load_policy
 from .runs.progress import Standing as Standing
 from .runs.results import Result as Result
 from .runs.results import RunResult as RunResult
+from .runs.tables import load_records as load_records
+from .runs.tensorboard import TensorBoard as TensorBoard
 from .runs.training import evolve as evolve
 from .schema import Schema as Schema
 from .task.environment import Environment as Environment

@@ -19,6 +19,9 @@ def train(
         typer.Option(metavar="DIR", help="The run's folder; by default a new one in runs/."),
     ] = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with the run in DIR.")] = False,
+    tensorboard: Annotated[
+        Path | None, typer.Option(metavar="LOGS", help="Log each generation for TensorBoard.")
+    ] = None,
 ) -> None:
     """Evolve task hierarchies, and print the champion.
 
@@ -38,13 +41,19 @@ def train(
 
         from jaxmaxq.compute.xla import cache_compilations
         from jaxmaxq.runs import cluster, training
+        from jaxmaxq.runs.folder import Folder
+        from jaxmaxq.runs.tensorboard import TensorBoard
 
         cache_compilations()
         cluster.join()
-        result = training.train(given, None, out if out or resume else _new_folder(), resume)
+        folder = out if out or resume else _new_folder()
+        log = TensorBoard(tensorboard) if tensorboard and cluster.is_leader() else None
+        result = training.train(given, None, folder, resume, on_generation=log)
         result.check_functioning()
         if cluster.is_leader():
-            typer.echo(f"{result}\nSaved in {result.folder}")
+            report = Folder(result.folder or "").report
+            see = f"See {report}\n" * report.exists()
+            typer.echo(f"{result}\n{see}Saved in {result.folder}")
 
 
 def _new_folder() -> Path:

@@ -1,17 +1,9 @@
-"""Figures of experiments. Each carries its data, and saves it as CSV beside the image."""
+"""The HTML report, figures and animations.
 
-from jaxmaxq.reports.chart import Chart, Look, look
-from jaxmaxq.reports.comparisons import comparison_chart, curves_chart
-from jaxmaxq.reports.generations import evolution_chart, holdings_chart
-from jaxmaxq.reports.trees import hierarchies_chart
+The public names are listed in `__init__.pyi`. Each is imported on first use, so that a run's
+report does not wait for matplotlib.
+"""
 
-__all__ = [
-    "Chart",
-    "Look",
-    "comparison_chart",
-    "curves_chart",
-    "evolution_chart",
-    "hierarchies_chart",
-    "holdings_chart",
-    "look",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

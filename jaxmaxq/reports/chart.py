@@ -1,15 +1,19 @@
 """A figure with its data, and the look that all figures share."""
 
-import csv
+import io
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple, Self
+from typing import IO, Any, NamedTuple, Self
 
+import matplotlib
 from matplotlib.figure import Figure
+from matplotlib.text import Text
 
-from jaxmaxq.files import replacing
+from jaxmaxq.files import expanded
+from jaxmaxq.runs.tables import write_table
 
 DOTS_PER_INCH = 100
+IMAGE_FORMATS = "png", "svg"
 
 # Okabe and Ito's colours, which stay apart under each kind of colour blindness.
 COLORS = "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#000000", "#56B4E9", "#D55E00"
@@ -41,11 +45,25 @@ class Chart:
         return cls(Figure((width, height), DOTS_PER_INCH, layout="constrained"))
 
     def save(self, path: str | Path) -> None:
-        """Write `path.png` and `path.csv`."""
-        Path(path).parent.mkdir(parents=True, exist_ok=True)
-        self.figure.savefig(f"{path}.png")
-        with replacing(Path(f"{path}.csv")) as file:
-            columns = dict.fromkeys(name for row in self.rows for name in row)
-            writer = csv.DictWriter(file, columns, lineterminator="\n")
-            writer.writeheader()
-            writer.writerows(self.rows)
+        """Write `path.png`, `path.svg` and `path.csv`, or only the one that `path` ends in."""
+        path = expanded(path)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        known = [*IMAGE_FORMATS, "csv"]
+        named = path.suffix[1:].lower()
+        files = {named: path} if named in known else {x: Path(f"{path}.{x}") for x in known}
+        for kind, file in files.items():
+            if kind == "csv":
+                write_table(file, self.rows)
+            else:
+                self._render(file, kind)
+
+    def _repr_png_(self) -> bytes:
+        self._render(image := io.BytesIO(), "png")
+        return image.getvalue()
+
+    def _render(self, file: Path | IO[bytes], kind: str) -> None:
+        """A name with dollar signs stays text, and the same figure gives the same file."""
+        for text in self.figure.findobj(Text):
+            text.set_parse_math(False)
+        with matplotlib.rc_context({"text.parse_math": False, "svg.hashsalt": "jaxmaxq"}):
+            self.figure.savefig(file, format=kind, metadata={"Date": None})

@@ -1,32 +1,49 @@
 """Conditions side by side. Values have a first axis of runs."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import LogLocator, NullLocator
 
 from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.experiments.statistics import mean_interval
+from jaxmaxq.experiments.statistics import MIN_SEEDS, mean_interval
 from jaxmaxq.reports.chart import Chart, look
 
-BAND = "Mean over runs, 95% interval"
+
+def band_name(values: Iterable[Floats]) -> str:
+    """What `mean_interval` gives for these numbers of runs."""
+    counts = {len(own) for own in values}
+    if counts == {1}:
+        return "One run"
+    if min(counts) >= MIN_SEEDS:
+        return "Mean over runs, 95% interval"
+    mixed = f"95% interval from {MIN_SEEDS} runs, or else " * (max(counts) >= MIN_SEEDS)
+    return f"Mean over runs, {mixed}their range"
 
 
 def curves_chart(
     curves: Mapping[str, Floats], positions: Sequence[int], along: str, unit: str
 ) -> Chart:
     """Curves [R, positions], such as those of `learning_curve` (Figs. 10 and 11)."""
+    return ragged_curves_chart({name: (positions, x) for name, x in curves.items()}, along, unit)
+
+
+def ragged_curves_chart(
+    curves: Mapping[str, tuple[Sequence[int], Floats]], along: str, unit: str
+) -> Chart:
+    """Each with its own positions."""
     chart = Chart.blank(7, 3.8)
     axes = chart.figure.subplots()
-    for series, (name, values) in enumerate(curves.items()):
+    for series, (name, (positions, values)) in enumerate(curves.items()):
         draw_curve(axes, series, name, positions, values)
         chart.rows.extend(
             {"series": name, "run": run, along: positions[k], unit: value}
             for (run, k), value in np.ndenumerate(values)
         )
     axes.set(xlabel=along, ylabel=unit)
-    chart.figure.legend(title=BAND, loc="outside upper center", ncols=3, frameon=False)
+    title = band_name(values for _, values in curves.values())
+    chart.figure.legend(title=title, loc="outside upper center", ncols=3, frameon=False)
     return chart
 
 
@@ -66,6 +83,6 @@ def comparison_chart(
         )
         axes.yaxis.set_major_formatter("{x:g}")
     axes.grid(axis="y", alpha=0.25)
-    title = f"A mark for each run. Black: {BAND.lower()}"
+    title = f"A mark for each run. Black: {band_name(values.values()).lower()}"
     chart.figure.legend(title=title, loc="outside upper center", ncols=3, frameon=False)
     return chart

@@ -7,7 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from jaxmaxq.experiments.history import History
 from jaxmaxq.reports.chart import Chart
-from jaxmaxq.reports.comparisons import BAND, draw_curve
+from jaxmaxq.reports.comparisons import band_name, draw_curve
 
 DIFFERENCE = "structural difference (weighted edges)"
 
@@ -28,8 +28,9 @@ def evolution_chart(histories: Mapping[str, History]) -> Chart:
             for run, generations in enumerate(history.generations)
             for k in range(generations)
         )
+    title = band_name(history.scores for history in histories.values())
     chart.figure.legend(
-        handles=left.lines, title=BAND, loc="outside upper center", ncols=4, frameon=False
+        handles=left.lines, title=title, loc="outside upper center", ncols=4, frameon=False
     )
     return chart
 

@@ -30,13 +30,14 @@ class Folder:
         self.records = self.path / "generations.csv"
         self.summary = self.path / "summary.json"
         self.sweep = self.path / "sweep.csv"
+        self.report = self.path / "report.html"
         self.checkpoints = self.path / "checkpoints"
         self._lock = self.path / ".lock"
 
     @property
     def conclusions(self) -> list[Path]:
         """The files of a finished run alone."""
-        return [self.summary, self.sweep]
+        return [self.summary, self.sweep, self.report]
 
     def holds_run(self) -> bool:
         """A user's own `config.yaml` or `checkpoints` make no run."""

@@ -4,6 +4,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,11 @@ from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.interrupts import Stopped
 from jaxmaxq.runs.layers import Layer
 from jaxmaxq.runs.loop import Loop
+from jaxmaxq.runs.population import Snapshot
 from jaxmaxq.runs.progress import Display, Standing
+from jaxmaxq.runs.records import write_csv
 from jaxmaxq.runs.results import Result
-from jaxmaxq.runs.setup import split_task
+from jaxmaxq.runs.setup import Setup, split_task
 from jaxmaxq.runs.starting import Start, new_run, resumed_run
 from jaxmaxq.task.task import Task
 
@@ -36,10 +39,10 @@ def evolve(
     Args:
         task: A `Task`, a task's name, or its settings, such as `{"name": "taxi", "rainy": True}`.
         config: A YAML file of settings.
-        out: A folder for the records and checkpoints. Without one, nothing is written.
+        out: A folder for the records, checkpoints and report. Without one, nothing is written.
         resume: Go on with the run in `out`.
         progress: Show progress on standard error.
-        on_generation: Called after each generation.
+        on_generation: Called after each generation, as `TensorBoard(folder)` may be.
         **settings: As in the file, over which they win: `runs=4, evolution={"generations": 10}`.
     """
     task_object, given = split_task(task, settings)
@@ -77,8 +80,26 @@ def train(
             train_seconds=loop.facts.train_seconds,
             compile_seconds=loop.facts.compile_seconds,
             folder=folder.path if folder else None,
+            write_records=None if folder else partial(_write_records, start.setup, snapshot),
         )
-        return start.recorder.conclude(result)
+        result = start.recorder.conclude(result)
+        if folder and cluster.is_leader():
+            display.stage("Writing the report")
+            _write_report(result, folder, display)
+        return result
+
+
+def _write_records(setup: Setup, snapshot: Snapshot, path: Path) -> None:
+    seeds = [run.seed for run in setup.runs]
+    write_csv(path, snapshot.records, seeds, setup.task.graph, setup.task.fitness)
+
+
+def _write_report(result: Result, folder: Folder, display: Display) -> None:
+    try:
+        result.report().save(folder.report)
+    except Exception as error:  # the run is saved, and must not be lost for its report
+        again = f"To try again: jaxmaxq report {shlex.quote(str(folder.path))}"
+        display.tell(f"The run is saved, but its report failed ({error!r}). {again}")
 
 
 def _starting(

@@ -3,29 +3,15 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
-from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.patches import Circle
 
 from jaxmaxq.experiments import Trajectory
-from jaxmaxq.reports import Chart, look
+from jaxmaxq.reports import Chart, look, paint
 from jaxmaxq_envs.cyber_rodent.arena import Layout
-from jaxmaxq_envs.cyber_rodent.robot import BATTERY_RADIUS, HEAD_OFFSET
+from jaxmaxq_envs.cyber_rodent.drawing import BATTERY, NEST, draw_arena
+from jaxmaxq_envs.cyber_rodent.robot import HEAD_OFFSET
 
 COLUMNS = 3
-NEST, BATTERY = "0.8", "#F0E442"
-
-
-def draw_arena(axes: Axes, layout: Layout) -> None:
-    axes.add_patch(
-        Circle((layout.nest.center[0], layout.nest.center[1]), layout.nest.radius, color=NEST)
-    )
-    for x, y in layout.batteries:
-        axes.add_patch(Circle((x, y), BATTERY_RADIUS, facecolor=BATTERY, edgecolor="black"))
-    for x0, y0, x1, y1 in layout.walls:
-        axes.plot([x0, x1], [y0, y1], "0.3", linewidth=3)
-    width, height = layout.size
-    axes.set(xlim=(0, width), ylim=(0, height), aspect="equal", xlabel="x (m)", ylabel="y (m)")
 
 
 def trajectories_chart(
@@ -36,7 +22,8 @@ def trajectories_chart(
     chart = Chart.blank(3.3 * COLUMNS, 0.5 + 3.3 * rows)
     for place, (title, (layout, (states, _, leaves))) in enumerate(panels.items(), 1):
         axes = chart.figure.add_subplot(rows, COLUMNS, place)
-        draw_arena(axes, layout)
+        paint(axes, draw_arena(layout.arrays(len(layout.segments), len(layout.batteries))))
+        axes.set(xlabel="x (m)", ylabel="y (m)", frame_on=False)
         x = states.x + HEAD_OFFSET * np.cos(states.heading)
         y = states.y + HEAD_OFFSET * np.sin(states.heading)
         for series, name in enumerate(primitives):
@@ -53,7 +40,7 @@ def trajectories_chart(
     ]
     handles += [
         Line2D([], [], color=NEST, marker="o", markersize=14, linestyle="", label="the nest"),
-        Line2D([], [], color="black", marker="o", mfc=BATTERY, linestyle="", label="a battery"),
+        Line2D([], [], color=BATTERY, marker="o", linestyle="", label="a battery"),
         Line2D([], [], color="0.3", linewidth=3, label="a wall"),
     ]
     chart.figure.legend(

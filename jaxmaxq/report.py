@@ -1,0 +1,59 @@
+"""`python -m jaxmaxq.report`"""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from jaxmaxq.commands import application, reporting_errors
+from jaxmaxq.errors import UserError
+
+COMPARISON, TASK = Path("comparison.html"), "task.name="
+
+
+def report(
+    words: Annotated[
+        list[str], typer.Argument(metavar="DIR... [task.name=NAME]", show_default=False)
+    ],
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help=f"By default DIR/report.html, or {COMPARISON}."),
+    ] = None,
+    run: Annotated[
+        list[int] | None,
+        typer.Option(metavar="K", help="Replay this run, as well as the best, median and worst."),
+    ] = None,
+    figures: Annotated[
+        Path | None,
+        typer.Option(metavar="FOLDER", help="Also write figures there: PNG, SVG, GIF and DOT."),
+    ] = None,
+) -> None:
+    """Write a run's report as one offline page. Several folders are compared with the first.
+
+    A replay runs the task's code. If that is not installed, and you have not named it on this
+    machine, add task.name=NAME.
+    """
+    with reporting_errors():
+        folders = [word for word in words if not word.startswith(TASK)]
+        named = [word.removeprefix(TASK) for word in words if word.startswith(TASK)]
+
+        from jaxmaxq.compute.xla import cache_compilations
+        from jaxmaxq.files import expanded
+        from jaxmaxq.reports import Report, page
+        from jaxmaxq.runs.folder import Folder
+
+        cache_compilations()
+        made = Report.of(*folders, task=named[-1] if named else None, runs=run or ())
+        out = expanded(out or (Folder(folders[0]).report if len(folders) == 1 else COMPARISON))
+        is_own = len(folders) == 1 and out == Folder(folders[0]).report
+        if out.exists() and not is_own and page.data_in(out) is None:
+            raise UserError(f"{out} exists, and is no report. Choose another file with --out.")
+        made.save(out)
+        if figures:
+            for reason in made.save_figures(figures):
+                typer.echo(f"Left out {reason}", err=True)
+        typer.echo(f"Saved {out}" + (f", and the figures in {figures}" if figures else ""))
+
+
+if __name__ == "__main__":
+    application(report)()

@@ -1,0 +1,12 @@
+from .animation import Animation as Animation
+from .chart import Chart as Chart
+from .chart import Look as Look
+from .chart import look as look
+from .comparisons import comparison_chart as comparison_chart
+from .comparisons import curves_chart as curves_chart
+from .generations import evolution_chart as evolution_chart
+from .generations import holdings_chart as holdings_chart
+from .painting import paint as paint
+from .painting import preview as preview
+from .report import Report as Report
+from .trees import hierarchies_chart as hierarchies_chart

@@ -1,0 +1,68 @@
+"""What the page says of one folder, as plain data."""
+
+import json
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+import numpy as np
+
+from jaxmaxq.reports.lineage import Catalogue, Lineage
+from jaxmaxq.reports.replay import rounded
+from jaxmaxq.reports.source import Source
+from jaxmaxq.runs import overview
+from jaxmaxq.runs.registry import FROM_PYTHON
+
+MOST_RUNS = 200
+"""Whose generations and ancestry a page holds. Curves and intervals are over all runs."""
+
+
+def describe(source: Source, measure: str) -> dict[str, Any]:
+    result, catalogue = source.result, Catalogue()
+    (replays, no_replay), ranking = source.replays, source.ranking
+    evenly = np.linspace(0, len(ranking) - 1, MOST_RUNS).round().astype(int)
+    shown = {ranking[place] for place in evenly} | replays.keys() | set(source.wanted)
+    rows = source.records.groupby("run").indices
+
+    def of_run(place: int, number: int) -> dict[str, Any]:
+        run, records = result.runs[number], source.records.iloc[rows.get(number, [])]
+        return Lineage(records, f"mean_{measure}", catalogue).to_dict() | {
+            "run": number,
+            "place": place + 1,
+            "seed": run.seed,
+            "point": overview.point_name(run.sweep),
+            "stopped": run.stopped,
+            "heldout": rounded(getattr(run, f"heldout_{measure}"))[0],
+            "champion": catalogue.number(json.dumps(run.hierarchy.to_dict())),
+            "replay": replays.get(number),
+        }
+
+    runs = [of_run(place, number) for place, number in enumerate(ranking) if number in shown]
+    unfinished = "This run is unfinished, so it has no held-out scores yet."
+    return {
+        "task": _task_name(source.settings),
+        "method": source.settings.get("method"),
+        "runCount": len(result.runs),
+        "generations": max(run.generations for run in result.runs),
+        "envSteps": result.env_steps,
+        "trainSeconds": round(result.train_seconds, 1),
+        "notes": [unfinished] * (not source.is_finished) + overview.faults(result),
+        "noReplay": no_replay,
+        "runs": runs,
+        "edges": list(catalogue.edges),
+        "hierarchies": catalogue.hierarchies,
+    }
+
+
+def settings_table(sources: Sequence[Source]) -> dict[str, list[str]]:
+    keys = dict.fromkeys(key for source in sources for key in source.settings)
+    return {key: [_as_typed(source.settings.get(key, "")) for source in sources] for key in keys}
+
+
+def _task_name(settings: dict[str, Any]) -> str:
+    name = str(settings.get("task.name", FROM_PYTHON))
+    return "Your task" if name == FROM_PYTHON else PurePath(name).name
+
+
+def _as_typed(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,157 @@
+"""A champion at work: how much it uses each edge, and some of its trials, as plain data."""
+
+import warnings
+from typing import Any, TypedDict
+
+import jax
+import numpy as np
+from numpy.typing import ArrayLike
+
+from jaxmaxq.maxq.lifetime import Job
+from jaxmaxq.maxq.model import Model
+from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.reports.scenes import Scenes, scenes_of
+from jaxmaxq.runs import jobs
+from jaxmaxq.runs.policy import Champions
+from jaxmaxq.runs.watching import Ticks, watch
+from jaxmaxq.task.environment import Environment
+
+MOST_TRIALS, MOST_TICKS = 64, 50_000  # of the lifetime that is watched
+MOST_FRAMES = 2001  # of a trial that is replayed
+MOST_READINGS = 24  # observed numbers that stand in for a scene
+
+
+class Frame(TypedDict):
+    call: str
+    argument: int | None
+
+
+class Trial(TypedDict):
+    """Lists have an entry for each step, and one for the end."""
+
+    name: str
+    steps: int
+    ending: str
+    totals: list[float | None]  # the return so far
+    stacks: list[list[Frame]]  # each that occurs, from the root down
+    stack: list[int]
+    values: list[list[float | None]]  # for each frame of the stack
+    scenes: Scenes | None
+    readings: dict[str, list[float | None]]
+
+
+class Replay(TypedDict):
+    watched: int  # trials
+    use: list[tuple[str, str, float]]  # parent, call, and the share of steps that passed through
+    trials: list[Trial]  # the median one first
+    no_scene: str  # why
+
+
+def record(champions: Champions, run: int) -> Replay:
+    model, environment = champions.setup.model, champions.setup.task.environment
+    watched = watch(model, _lifetime(champions, run), jobs.pick(champions.memory, run), MOST_TICKS)
+    watched = [ticks for ticks in watched if ticks.steps]
+    by_steps = champions.setup.task.fitness == "steps"
+    watched.sort(key=lambda ticks: ticks.steps if by_steps else -float(ticks.total[-1]))
+    places = {"median": (len(watched) - 1) // 2, "best": 0, "worst": len(watched) - 1}
+    names = {place: name for name, place in reversed(places.items())}
+    chosen = {names[k]: watched[k] for k in dict.fromkeys(places.values()) if watched}
+    scenes, no_scene = _draw(environment, chosen)
+    return Replay(
+        watched=len(watched),
+        use=_use(model, watched),
+        trials=[_trial(model, name, ticks, scenes.get(name)) for name, ticks in chosen.items()],
+        no_scene=no_scene,
+    )
+
+
+def rounded(numbers: ArrayLike) -> list[float | None]:
+    """Short in JSON, which has no way to write a number that is not finite."""
+    return [float(f"{x:.5g}") if np.isfinite(x) else None for x in np.ravel(numbers).tolist()]
+
+
+def _lifetime(champions: Champions, run: int) -> Job:
+    """Like a held-out one, but no longer than is worth watching."""
+    setup = champions.setup
+    own, environment = setup.runs[run], setup.task.environment
+    trials = min(own.evolution.trials, MOST_TRIALS)
+    fits = trials * (environment.step_limit + 1) <= MOST_TICKS  # or the warm-up might take it all
+    counted = min(own.evolution.counted, trials) if fits else trials
+    rates = jobs.for_evaluation(jobs.run_rates(setup, [own]), setup.config.evaluation)
+    keys = jobs.draw_keys(jobs.generator(own.seed, jobs.Purpose.HELD_OUT), 1)
+    masks = champions.masks[run : run + 1]
+    return jobs.pick(jobs.make_jobs(masks, rates, environment.params, trials, counted, keys), 0)
+
+
+def _use(model: Model, watched: list[Ticks]) -> list[tuple[str, str, float]]:
+    if not watched:
+        return []
+    graph, edges = model.graph, np.concatenate([ticks.edges for ticks in watched])
+    shares = np.bincount(edges[edges != NOBODY]) / sum(ticks.steps for ticks in watched)
+    used = (graph.edges[k] for k in np.flatnonzero(shares))
+    return [(graph.names[edge.parent], edge.name, float(shares[edge.index])) for edge in used]
+
+
+def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str, Scenes], str]:
+    """Each trial's scenes, or else why there are none."""
+    if (draw := environment.draw) is None:
+        return {}, "The environment has no `draw` function."
+    params = jobs.as_arrays(environment.params)
+
+    def film(ticks: Ticks) -> Scenes:
+        steps = range(min(len(ticks.trial), MOST_FRAMES))
+        return scenes_of(draw(params, jobs.pick(ticks.state, step)) for step in steps)
+
+    try:
+        return {name: film(ticks) for name, ticks in trials.items()}, ""
+    except Exception as error:  # it comes from the user's code, and may be of any kind
+        reason = f"The environment's `draw` failed: {type(error).__name__}: {error}."
+        warnings.warn(f"{reason} The replay has no scene.", stacklevel=2)
+        return {}, reason
+
+
+def _trial(model: Model, name: str, whole: Ticks, scenes: Scenes | None) -> Trial:
+    ticks = jobs.pick(whole, slice(MOST_FRAMES))
+    kinds, stack = np.unique(np.stack([ticks.nodes, ticks.edges], 1), axis=0, return_inverse=True)
+    running = ticks.nodes != NOBODY
+    return Trial(
+        name=name,
+        steps=whole.steps,
+        ending=_ending(ticks),
+        totals=rounded(ticks.total),
+        stacks=[_frames(model, nodes, edges) for nodes, edges in kinds],
+        stack=stack.ravel().tolist(),
+        values=[rounded(values[own]) for values, own in zip(ticks.values, running, strict=True)],
+        scenes=scenes,
+        readings={} if scenes else _readings(ticks.observation),
+    )
+
+
+def _ending(ticks: Ticks) -> str:
+    if ticks.steps == len(ticks.trial):
+        return "The replay stops here, though the trial went on."
+    if ticks.terminated[-1]:
+        return "The environment has ended the trial."
+    return "Time is up." if ticks.truncated[-1] else "The root has no child that can run here."
+
+
+def _frames(model: Model, nodes: np.ndarray, edges: np.ndarray) -> list[Frame]:
+    graph, frames = model.graph, []
+    for level, node in enumerate(nodes[nodes != NOBODY]):
+        slot = model.nodes.slot[node]
+        call = graph.edges[edges[level - 1]].name if level else graph.names[slot]
+        argument = int(node - model.nodes.first[slot])
+        frames.append(
+            Frame(call=call, argument=argument if graph.subtasks[slot].bindings else None)
+        )
+    return frames
+
+
+def _readings(observations: Any) -> dict[str, list[float | None]]:
+    columns = (
+        (f"observation{jax.tree_util.keystr(path)}{list(index) or ''}", leaf[:, *index])
+        for path, leaf in jax.tree.leaves_with_path(observations)
+        for index in np.ndindex(leaf.shape[1:])
+    )
+    first = zip(range(MOST_READINGS), columns, strict=False)
+    return {name: rounded(column) for _, (name, column) in first}

@@ -1,0 +1,93 @@
+"""A result in words and tables, for a terminal or a notebook."""
+
+from html import escape
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from jaxmaxq.runs.results import Result, RunResult
+
+SCORES = "heldout_steps", "heldout_return"
+MOST_RUNS_SHOWN = 32
+
+
+def as_text(result: "Result") -> str:
+    cells, best = _cells(result), result.best
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    table = ["  ".join(map(str.rjust, row, widths)) for row in cells]
+    overview = [*table, *_mean(result), ""] if table else []
+    return "\n".join([*overview, _heading(best), str(best.hierarchy), *_verdict(result)])
+
+
+def as_html(result: "Result") -> str:
+    def each(tag: str, texts: list[str]) -> str:
+        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
+
+    rows = (f"<tr>{each('td' if k else 'th', row)}</tr>" for k, row in enumerate(_cells(result)))
+    return (
+        f"<table>{''.join(rows)}</table>"
+        + each("p", [*_mean(result), _heading(result.best)])
+        + result.best.hierarchy._repr_html_()
+        + each("p", _verdict(result))
+    )
+
+
+def point_name(sweep: dict[str, Any]) -> str:
+    return ", ".join(f"{key}={value}" for key, value in sweep.items())
+
+
+def faults(result: "Result") -> list[str]:
+    counts = {
+        "Held-out lifetimes in which the champion could not function": result.best.heldout_failures,
+        "Individuals whose values diverged, and which ranked last": sum(
+            run.diverged for run in result.runs
+        ),
+        "Runs in which no hierarchy could function": sum(not run.functions for run in result.runs),
+    }
+    return [f"{what}: {count}" for what, count in counts.items() if count]
+
+
+def _cells(result: "Result") -> list[list[str]]:
+    """A header, and a row for each point of a sweep or each of several runs."""
+    if swept := result.runs[0].sweep:
+        rows = [{key: row[key] for key in swept} | _means(row) for row in result.sweep_table()]
+    elif len(result.runs) > 1:
+        rows = [
+            {"seed": run.seed, "generations": run.generations}
+            | {name: f"{getattr(run, name):.2f}" for name in SCORES}
+            | {"stopped": run.stopped}
+            for run in result.runs[:MOST_RUNS_SHOWN]
+        ]
+        rows += [dict.fromkeys(rows[0], "...")] * (len(result.runs) > MOST_RUNS_SHOWN)
+    else:
+        return []
+    return [list(rows[0]), *([str(value) for value in row.values()] for row in rows)]
+
+
+def _mean(result: "Result") -> list[str]:
+    if result.runs[0].sweep or len(result.runs) == 1:
+        return []
+    (means,) = result.sweep_table()
+    return [f"Mean of {len(result.runs)} runs: {_scores(*(means[name] for name in SCORES))}"]
+
+
+def _heading(run: "RunResult") -> str:
+    point = f", {point_name(run.sweep)}" if run.sweep else ""
+    return f"Champion of seed {run.seed}{point}, generation {run.generations} ({run.stopped}):"
+
+
+def _verdict(result: "Result") -> list[str]:
+    best = result.best
+    return [f"Held out: {_scores(best.heldout_steps, best.heldout_return)}", *faults(result)]
+
+
+def _means(point: dict[str, Any]) -> dict[str, str]:
+    """A row of the sweep's table, with each standard error beside its mean."""
+    means = {}
+    for name in SCORES:
+        error = point[f"{name}_error"]
+        means[name] = f"{point[name]:.2f}" + ("" if error is None else f" ± {error:.2f}")
+    return means
+
+
+def _scores(steps: float, returned: float) -> str:
+    return f"{steps:.1f} steps and a return of {returned:.2f} per trial"

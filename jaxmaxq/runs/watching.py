@@ -1,0 +1,107 @@
+"""A lifetime, step by step: the state, the call stack and the stack's values."""
+
+from collections.abc import Callable
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxmaxq.compute import bitsets
+from jaxmaxq.compute.xla import compile_fastest
+from jaxmaxq.maxq.lifetime import STRIDE, Job, Life, begin, is_over, stride_numbers, tick
+from jaxmaxq.maxq.model import Memory, Model
+from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.maxq.options import Options, Wiring, wire
+from jaxmaxq.maxq.stack import Stack
+from jaxmaxq.maxq.values import evaluate
+from jaxmaxq.runs.jobs import example_job, pick
+from jaxmaxq.task.environment import Tree
+
+
+class Ticks(NamedTuple):
+    """[T] A trial has one for each step, and then a last one at which nobody acts."""
+
+    trial: Array
+    state: Tree  # the environment's, before the step
+    observation: Tree
+    total: Array  # the return so far
+    terminated: Array
+    truncated: Array
+    nodes: Array  # [D] the call stack that takes the step, from the root down; then NOBODY
+    edges: Array  # [D] the edge by which each frame calls the next, or NOBODY
+    values: Array  # [D] V of the leaf, and above it V of the running child plus C (Eq. 9)
+
+    @property
+    def steps(self) -> int:
+        return int((self.nodes[:, 0] != NOBODY).sum())
+
+
+def watch(model: Model, job: Job, memory: Memory, most_ticks: float = np.inf) -> list[Ticks]:
+    """The counted trials. The last is cut short at `most_ticks`, or if the root cannot run."""
+    start, advance = _compile(model)
+    life, strides = start(job, memory), list[Ticks]()
+    while not is_over(job, jax.device_get(life.tally)) and len(strides) * STRIDE < most_ticks:
+        life, stride = advance(job, life)
+        strides.append(stride)
+    ticks = jax.tree.map(lambda *parts: np.concatenate(parts), *strides)
+    counted = (job.warm_up <= ticks.trial) & (ticks.trial < job.trials)
+    trials = (pick(ticks, ticks.trial == k) for k in np.unique(ticks.trial[counted]))
+    return [pick(trial, slice(trial.steps + 1)) for trial in trials]
+
+
+def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
+    """`lifetime.advance`, which also tells what happened at each tick."""
+    wiring = wire(model, job.edges)
+
+    def one(before: Life, numbers: tuple[Array, Array]) -> tuple[Life, Ticks]:
+        after = tick(model, job, wiring, before, *numbers)
+        return after, Ticks(
+            before.tally.trials,
+            before.state,
+            model.packing.unpack(before.percept.seen),
+            before.trial_return,
+            before.percept.terminated,
+            before.percept.truncated,
+            after.agent.stack.node,
+            *_along(model, job, wiring, before, after.agent.stack),
+        )
+
+    life, ticks = lax.scan(one, life, stride_numbers(model, job, life.strides))
+    return life._replace(strides=life.strides + 1), ticks
+
+
+def _along(model: Model, job: Job, wiring: Wiring, life: Life, stack: Stack) -> tuple[Array, Array]:
+    """A stack's edges, and its values: those of a hierarchy that holds no other edge."""
+    graph, nodes = model.graph, model.nodes
+    slots, called = jnp.asarray(nodes.slot)[stack.node], jnp.roll(stack.node, -1)
+    calls = (stack.node != NOBODY) & (stack.node < nodes.first_leaf)
+    first_edges = jnp.array([edges[0].index for edges in graph.calls])
+    edges = jnp.where(calls, first_edges[slots] + stack.choice, NOBODY)
+
+    # A frame keeps the argument that it was called with, whatever the binding would say now.
+    arguments = called - jnp.asarray(nodes.callee)[stack.node, stack.choice]
+    bindings = jnp.where(calls, jnp.asarray(nodes.binding)[stack.node, stack.choice], NOBODY)
+    passed = (bindings == np.arange(1 + len(nodes.bound))[:, None]) * arguments
+    running = bitsets.of(stack.node, nodes.count)
+    values = evaluate(
+        model,
+        wiring._replace(edges=(edges == np.arange(len(graph.edges))[:, None]).any(1)),
+        job.rates,
+        life.agent.memory,
+        life.percept.seen,
+        Options(running, running[None], passed.sum(1)),
+        running,
+        jnp.zeros(nodes.levels),
+    )
+    return edges, values.value[stack.node]
+
+
+@lru_cache(maxsize=8)
+def _compile(model: Model) -> tuple[Callable[[Job, Memory], Life], Callable[..., Tree]]:
+    start, job = jax.jit(partial(begin, model)), example_job(model)
+    arguments = job, start.eval_shape(job, model.shapes)
+    program = compile_fastest(partial(_advance, model), arguments, jax.default_backend(), True)
+    return start, program.run
