@@ -36,6 +36,11 @@ def report(
     with reporting_errors():
         folders = [word for word in words if not word.startswith(TASK)]
         named = [word.removeprefix(TASK) for word in words if word.startswith(TASK)]
+        for word in folders:
+            if "=" in word and not Path(word).exists():
+                raise UserError(
+                    f"{word}: a report takes folders, and of the settings only task.name."
+                )
 
         from jaxmaxq.compute.xla import cache_compilations
         from jaxmaxq.files import expanded

@@ -12,14 +12,15 @@ Cell: TypeAlias = tuple[int, int]
 """(row, column), from zero at the top left."""
 
 MOVES = {"north": NORTH, "south": SOUTH, "east": EAST, "west": WEST}
-FLOOR, WALKER, GOAL_COLOR = "#88888833", "#0072B2", "#009E73"
+FLOOR, WALL, WALKER, GOAL_COLOR = "#88888833", "#6B7280", "#0072B2", "#009E73"
 
 
 class Grid:
     """Its free cells are numbered along the rows."""
 
     def __init__(self, drawing: str) -> None:
-        rows = enumerate(drawing.split())
+        rows = list(enumerate(drawing.split()))
+        self._walls = [(c, -r) for r, row in rows for c, x in enumerate(row) if x == "#"]
         self.marks = {(r, c): x for r, row in rows for c, x in enumerate(row) if x != "#"}
         self.cells = list(self.marks)
 
@@ -42,7 +43,7 @@ class Grid:
         return column, -row
 
     def draw(self, walker: int, goal: int, *things: Shape) -> Iterator[Shape]:
-        """Walls are where no floor is."""
+        yield from (Box(x, y, 0.94, 0.94, WALL) for x, y in self._walls)
         for here in range(len(self.cells)):
             yield Box(*self.point(here), 0.94, 0.94, GOAL_COLOR if here == goal else FLOOR)
         yield Label(*self.point(goal), "G", color="white")

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import LogLocator, NullLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.experiments.statistics import MIN_SEEDS, mean_interval
@@ -19,7 +19,7 @@ def band_name(values: Iterable[Floats]) -> str:
     if min(counts) >= MIN_SEEDS:
         return "Mean over runs, 95% interval"
     mixed = f"95% interval from {MIN_SEEDS} runs, or else " * (max(counts) >= MIN_SEEDS)
-    return f"Mean over runs, {mixed}their range"
+    return f"Mean over runs, {mixed}range"
 
 
 def curves_chart(
@@ -53,6 +53,7 @@ def draw_curve(
     color, _, dashes = look(series)
     axes.plot(positions, values.mean(0), color=color, linestyle=dashes, label=name)
     axes.fill_between(positions, *mean_interval(values), color=color, alpha=0.2, linewidth=0)
+    axes.xaxis.set_major_locator(MaxNLocator("auto", steps=[1, 2, 5, 10], integer=True))
     axes.grid(alpha=0.25)
 
 

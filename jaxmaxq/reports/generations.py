@@ -21,7 +21,6 @@ def evolution_chart(histories: Mapping[str, History]) -> Chart:
         for axes, values, unit in (left, scores, history.unit), (right, difference, DIFFERENCE):
             draw_curve(axes, series, name, range(1, values.shape[1] + 1), values)
             axes.set(xlabel="generation", ylabel=unit)
-            axes.xaxis.set_major_locator(MaxNLocator(integer=True))
         chart.rows.extend(
             {"series": name, "run": run, "generation": k + 1}
             | {history.unit: scores[run, k], DIFFERENCE: difference[run, k]}

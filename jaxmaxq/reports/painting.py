@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib import patches
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.colors import is_color_like
 from matplotlib.textpath import TextPath
 from matplotlib.transforms import Affine2D
 
@@ -24,22 +25,19 @@ INK = "#30343a"
 POINTS_PER_WIDTH = 3.0  # a hundredth of a picture that is about four inches across
 
 
-def preview(task: Task | str | Mapping[str, Any] | None = None, *layers: Layer) -> Chart:
+def preview(
+    task: Task | str | Mapping[str, Any] | None = None, *layers: Layer, seed: int = 0
+) -> Chart:
     """A task at the start of a trial, such as `preview({"arena": "mine.yaml"})`."""
-    task_object, given = split_task(task, {})
-    setup = resolve([*layers, given], task_object)
+    task_object, given = split_task(task, {"seed": seed})
+    setup = resolve([given, *layers], task_object)
     environment = setup.task.environment
     if environment.draw is None:
         raise UserError("The task's environment has no `draw` function.")
     params = jobs.as_arrays(environment.params)
     state, _ = jax.jit(environment.reset)(params, jax.random.key(setup.config.seed))
     chart = Chart.blank(5, 5)
-    try:
-        paint(
-            chart.figure.subplots(), environment.draw(params, jobs.pick(jobs.as_arrays(state), ()))
-        )
-    except UserError as error:
-        raise UserError(f"The environment's `draw` failed: {error}.") from None
+    paint(chart.figure.subplots(), environment.draw(params, jobs.pick(jobs.as_arrays(state), ())))
     return chart
 
 
@@ -57,7 +55,9 @@ def paint_backdrop(axes: Axes, scenes: Scenes) -> None:
 
 def paint_shape(axes: Axes, shape: dict[str, Any], layer: int = 1) -> Artist:
     """Within a `layer`, later shapes cover earlier ones."""
-    style: dict[str, Any] = {"color": shape["color"] or INK, "linewidth": 0, "zorder": layer}
+    if not is_color_like(color := shape["color"] or INK):
+        raise UserError(f"'{color}' is no colour. Use a CSS name, or '#rrggbb'.")
+    style: dict[str, Any] = {"color": color, "linewidth": 0, "zorder": layer}
     match shape:
         case {"kind": "Line", "points": points, "width": width}:
             style |= {"linewidth": POINTS_PER_WIDTH * width, "solid_capstyle": "round"}

@@ -105,8 +105,8 @@ def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str,
     try:
         return {name: film(ticks) for name, ticks in trials.items()}, ""
     except Exception as error:  # it comes from the user's code, and may be of any kind
-        reason = f"The environment's `draw` failed: {type(error).__name__}: {error}."
-        warnings.warn(f"{reason} The replay has no scene.", stacklevel=2)
+        reason = f"There is no scene, as `draw` failed. {type(error).__name__}: {error}"
+        warnings.warn(reason, stacklevel=2)
         return {}, reason
 
 

@@ -25,7 +25,7 @@ def scenes_of(drawings: Iterable[Iterable[Shape]]) -> Scenes:
     numbers: dict[tuple[tuple[str, Any], ...], int] = {}
     frames = [[numbers.setdefault(_plain(x), len(numbers)) for x in own] for own in drawings]
     if not numbers:
-        raise UserError("it gave no shapes")
+        raise UserError("The drawing has no shapes.")
     shapes = [dict(fields) for fields in numbers]
     common = takewhile(lambda same: len(set(same)) == 1, zip(*frames, strict=False))
     backdrop = [same[0] for same in common]
@@ -42,7 +42,9 @@ def scenes_of(drawings: Iterable[Iterable[Shape]]) -> Scenes:
 
 def _plain(shape: Shape) -> tuple[tuple[str, Any], ...]:
     if not isinstance(shape, Shape):
-        raise UserError(f"it gave {type(shape).__name__}, not a Box, Circle, Line or Label")
+        raise UserError(
+            f"The drawing has a {type(shape).__name__}, not a Box, Circle, Line or Label."
+        )
     fields = ((name, _READERS.get(name, _number)(x)) for name, x in shape._asdict().items())
     kind = next(kind for kind in (Box, Circle, Line, Label) if isinstance(shape, kind))
     return ("kind", kind.__name__), *fields
@@ -50,13 +52,13 @@ def _plain(shape: Shape) -> tuple[tuple[str, Any], ...]:
 
 def _number(value: Any) -> float:
     if not math.isfinite(value):
-        raise UserError(f"it gave a shape with the number {value}")
+        raise UserError(f"The drawing has a shape with the number {value}.")
     return float(f"{float(value):.5g}")
 
 
 def _color(value: object) -> str | None:
     if not isinstance(value, str | None):
-        raise UserError(f"it gave the colour {value!r}, not a name or '#rrggbb'")
+        raise UserError(f"The drawing has the colour {value!r}, not a name or '#rrggbb'.")
     return value
 
 

@@ -79,7 +79,7 @@ class Source:
                 raise
             kept = page.replays_in(Folder(self.result.folder or "").report, self.result)
             if not runs.keys() <= kept.keys():
-                warnings.warn(f"{self.name} cannot be replayed. {error}", stacklevel=2)
+                warnings.warn(f"{self.name} cannot be replayed. {error}", stacklevel=1)
             return kept, str(error)
         return {run: replay.record(champions, run) for run in runs}, ""
 

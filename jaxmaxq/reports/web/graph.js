@@ -2,7 +2,7 @@
 
 const LINE_HEIGHT = 16;
 const LINE_LETTERS = 15;
-const SMALLEST_SCALE = 0.68; // below it, a graph scrolls rather than shrinks
+const SMALLEST_SCALE = 0.62; // below it, a graph scrolls rather than shrinks
 const textMeter = document.createElement("canvas").getContext("2d");
 const edgeKey = (parent, call) => JSON.stringify([parent, call]);
 
@@ -30,7 +30,7 @@ function linkPath(through, downward) {
     const bends = downward ? [x0, (y0 + y1) / 2, x1, (y0 + y1) / 2] : [(x0 + x1) / 2, y0, (x0 + x1) / 2, y1];
     return { d: `${k ? "L" : "M"}${x0},${y0}C${bends},${x1},${y1}`, middle: [(x0 + x1) / 2, (y0 + y1) / 2] };
   });
-  return { d: curves.map((curve) => curve.d).join(""), middle: curves.at(-1).middle };
+  return { d: curves.map((curve) => curve.d).join(""), middle: curves[0].middle };
 }
 
 /**
@@ -45,7 +45,7 @@ function drawGraph(container, edges, { use, before, nodeClass = () => "", color 
   nodes.forEach(measure);
   const room = container.clientWidth;
   const [sideways] = arrange(layers, false);
-  const downward = arrange(layers, true)[0] <= Math.max(room / 0.85, sideways);
+  const downward = arrange(layers, true)[0] <= Math.max(room / 0.75, sideways);
   const fits = (spacing) => downward && arrange(layers, true, spacing)[0] <= room;
   const [width, height] = arrange(layers, downward, [34, 26, 18].find(fits));
   const scale = Math.max(Math.min(room / width, 1), SMALLEST_SCALE);
@@ -57,6 +57,7 @@ function drawGraph(container, edges, { use, before, nodeClass = () => "", color 
     const share = use && (use.get(key) ?? 0);
     const { d, middle } = linkPath(link.through, downward);
     const told = share == null ? "" : `: ${number(100 * share)}% of steps`;
+    link.rank = (share ?? 0) + Number(Boolean(old && !old.has(key)));
     link.element = svg("path", {
       d,
       class: `link${share === 0 ? " unused" : ""}${old && !old.has(key) ? " gained" : ""}`,
@@ -71,15 +72,18 @@ function drawGraph(container, edges, { use, before, nodeClass = () => "", color 
       svg("rect", { x: node.x - node.width / 2, y: node.y - node.height / 2, width: node.width, height: node.height, rx: node.kind === "leaf" ? 13 : 6 }),
       svg("text", {}, node.lines.map(line)));
   }
+  links.sort((a, b) => a.rank - b.rank); // the ones that matter lie on top
+  const paths = svg("g", {}, links.map((link) => link.element));
   const described = edges.map(([parent, call]) => `${parent} calls ${call}`).join("; ");
   fill(container, svg("svg", { width: width * scale, height: height * scale, viewBox: `0 0 ${width} ${height}`, role: "img", "aria-label": described },
-    links.map((link) => link.element),
+    paths,
     labels.map(([x, y, text]) => svg("text", { class: "share", x, y }, text)),
     nodes.map((node) => node.element)));
 
   return (calls) => {
     const running = new Set(calls.slice(1).map((call, k) => edgeKey(subtaskOf(calls[k]), call)));
     for (const link of links) link.element.classList.toggle("active", running.has(edgeKey(link.parent, link.call)));
+    fill(paths, links.map((link) => link.element)).append(...paths.querySelectorAll(".active"));
     for (const node of nodes) node.element?.classList.toggle("active", calls.some((call) => subtaskOf(call) === node.name));
   };
 }

@@ -15,22 +15,23 @@ function layered(edges) {
   }
   const last = Math.max(0, ...depth.values());
   const layers = Array.from({ length: last + 1 }, () => []);
-  const named = new Map();
-  const add = (layer, kind, name) => {
-    const node = { layer, kind, name, above: [], below: [] };
-    layers[layer].push(node);
-    return node;
+  const known = new Map();
+  const place = (layer, kind, name, call = "") => {
+    const key = JSON.stringify([layer, kind, name, call]);
+    if (!known.has(key)) {
+      known.set(key, { layer, kind, name, above: [], below: [] });
+      layers[layer].push(known.get(key));
+    }
+    return known.get(key);
   };
-  const subtask = (name) => {
-    if (!named.has(name)) named.set(name, parents.has(name) ? add(depth.get(name) ?? 0, "composite", name) : add(last, "leaf", name));
-    return named.get(name);
-  };
+  const subtask = (name) => (parents.has(name) ? place(depth.get(name) ?? 0, "composite", name) : place(last, "leaf", name));
   const links = edges.map(([parent, call]) => {
     const [from, to] = [subtask(parent), subtask(subtaskOf(call))];
     const through = [from];
+    // Long edges that make the same call run together.
     for (let layer = from.layer + 1; layer < to.layer; layer++) {
-      const binds = call !== to.name && layer === from.layer + 1;
-      through.push(binds ? add(layer, "binding", call.slice(to.name.length)) : add(layer, "bend", ""));
+      const binding = layer === to.layer - 1 ? call.slice(to.name.length) : "";
+      through.push(place(layer, binding ? "binding" : "bend", binding, call));
     }
     through.push(to);
     through.slice(1).forEach((node, k) => {

@@ -1,0 +1,37 @@
+"""How long the report of 160 runs of 100 generations takes to write, and how large it is.
+
+    python benchmarks/large_report.py FOLDER [KEY=VALUE ...]
+
+The runs are evolved into FOLDER first, unless it holds them already. That takes some minutes.
+"""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from measure import header, row
+
+RUNS = "method=paper runs=160 evolution.generations=100 evolution.stop_when_converged=false"
+
+
+def main(folder, *settings):
+    command = [sys.executable, "-m", "jaxmaxq"]
+    if not Path(folder, "summary.json").exists():
+        words = [*RUNS.split(), *settings, "--resume", "--out", folder]
+        subprocess.run([*command, "train", *words], check=True, stdout=subprocess.DEVNULL)
+    header("Caches", "Seconds", "CPU seconds", "MB")
+    with tempfile.TemporaryDirectory() as scratch:
+        page, environment = Path(scratch, "report.html"), os.environ | {"XDG_CACHE_HOME": scratch}
+        for caches in "empty", "as training leaves them":
+            began, before = time.perf_counter(), os.times()
+            words = [*command, "report", folder, "--out", page]
+            subprocess.run(words, check=True, env=environment, stdout=subprocess.DEVNULL)
+            seconds, busy = time.perf_counter() - began, sum(os.times()[2:4]) - sum(before[2:4])
+            row(caches, f"{seconds:.1f}", f"{busy:.1f}", f"{page.stat().st_size / 1e6:.1f}")
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])
