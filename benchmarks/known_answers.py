@@ -3,7 +3,7 @@
 Taxi's champions are played in Gymnasium's own Taxi-v4, from each of its 300 starts.
 """
 
-import sys
+import argparse
 from functools import cache
 
 import gymnasium
@@ -28,7 +28,8 @@ def in_gymnasium(policy, episodes=1, **variant):
 
 
 def train(name, options=(), **settings):
-    return jaxmaxq.evolve({"name": name, **dict(options)}, progress=False, **settings)
+    task = {"name": name, **dict(options)}
+    return jaxmaxq.evolve(task, method="paper", progress=False, **settings)
 
 
 def show(name, scores):
@@ -74,6 +75,9 @@ def others():
 if __name__ == "__main__":
     jaxmaxq.cache_compilations()
     parts = {part.__name__: part for part in (dry, rainy, fickle, evolved, others)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of: {', '.join(parts)}")
+    chosen = parser.parse_args().parts or parts
     print("| Task | Mean return of each seed |\n|---|---|")
-    for name in sys.argv[1:] or parts:
+    for name in chosen:
         parts[name]()

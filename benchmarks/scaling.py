@@ -3,6 +3,7 @@
 python benchmarks/scaling.py [growth] [subtasks] [memory] [sweep] [start]
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -92,6 +93,9 @@ def start():
 
 if __name__ == "__main__":
     parts = {part.__name__: part for part in (growth, subtasks, memory, sweep, start)}
-    for name in sys.argv[1:] or parts:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of: {', '.join(parts)}")
+    chosen = parser.parse_args().parts or parts
+    for name in chosen:
         parts[name]()
         print()

@@ -4,6 +4,7 @@ Each row is the steps of a whole training over its `train_seconds`, on one core,
 counts and compilation does not. The tutorial's task stands for a user's own.
 """
 
+import argparse
 import json
 import re
 import subprocess
@@ -66,4 +67,5 @@ def main():
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     main()

@@ -5,6 +5,7 @@ examined every 128 ticks, which is too often for the public API, so this uses th
 Every hierarchy is tuned on the same grid and seeds, and then measured on 16 other seeds.
 """
 
+import argparse
 import itertools
 from functools import partial
 
@@ -118,7 +119,7 @@ def main():
         ("Dietterich's, without abstraction", plain, dietterich),
         ("Dietterich's", abstract, dietterich),
     ]
-    for run in jaxmaxq.evolve("taxi", runs=10, progress=False).runs:
+    for run in jaxmaxq.evolve("taxi", method="paper", runs=10, progress=False).runs:
         rows.append((f"Evolved, seed {run.seed}", abstract, run.hierarchy))
     print("| Hierarchy | Median steps |", " | ".join(GRID), "|\n" + "|---" * (2 + len(GRID)) + "|")
     for name, learner, hierarchy in rows:
@@ -129,4 +130,5 @@ def main():
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__).parse_args()
     main()

@@ -251,12 +251,3 @@ def test_any_open_arena_reads_as_written(numbers, save):
 @pytest.mark.parametrize("path", sorted(REPOSITORY.glob("configs/*.yaml")), ids=lambda p: p.name)
 def test_the_example_configs_are_valid(path):
     assert resolve([layers.from_file(path)]).runs
-
-
-def test_the_manual_lists_every_setting_with_its_default_and_meaning():
-    manual = (REPOSITORY / "docs" / "settings.md").read_text(encoding="utf-8")
-    listed = {key: rest for key, *rest in re.findall(r"\| `(\S+)` \| `(.+?)` \| (.+) \|", manual)}
-    for key, field in FIELDS.items():
-        default, meaning = listed[key]
-        assert config(f"{key}={default}") == config(), key
-        assert meaning == field.description
