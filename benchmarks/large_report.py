@@ -6,6 +6,7 @@ The runs are evolved into FOLDER first, unless it holds them already. That takes
 """
 
 import os
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,15 +23,22 @@ def main(folder, *settings):
     if not Path(folder, "summary.json").exists():
         words = [*RUNS.split(), *settings, "--resume", "--out", folder]
         subprocess.run([*command, "train", *words], check=True, stdout=subprocess.DEVNULL)
-    header("Caches", "Seconds", "CPU seconds", "MB")
+    header("Replays", "Seconds", "CPU seconds", "MB")
     with tempfile.TemporaryDirectory() as scratch:
-        page, environment = Path(scratch, "report.html"), os.environ | {"XDG_CACHE_HOME": scratch}
-        for caches in "empty", "as training leaves them":
+        page, environment = Path(scratch, "page.html"), os.environ | {"XDG_CACHE_HOME": scratch}
+        bare = Path(scratch, "run")
+        shutil.copytree(folder, bare, ignore=shutil.ignore_patterns("report.html"))
+        cases = {
+            "taken from the folder's report": folder,
+            "recorded, with empty caches": bare,
+            "recorded, with the cache that training leaves": bare,
+        }
+        for case, source in cases.items():
             began, before = time.perf_counter(), os.times()
-            words = [*command, "report", folder, "--out", page]
+            words = [*command, "report", source, "--out", page]
             subprocess.run(words, check=True, env=environment, stdout=subprocess.DEVNULL)
             seconds, busy = time.perf_counter() - began, sum(os.times()[2:4]) - sum(before[2:4])
-            row(caches, f"{seconds:.1f}", f"{busy:.1f}", f"{page.stat().st_size / 1e6:.1f}")
+            row(case, f"{seconds:.1f}", f"{busy:.1f}", f"{page.stat().st_size / 1e6:.1f}")
 
 
 if __name__ == "__main__":

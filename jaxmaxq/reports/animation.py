@@ -26,6 +26,8 @@ LINES = 12  # of text that fit beside the scene
 
 @dataclass(frozen=True)
 class Animation:
+    """The bytes of a GIF, which a notebook displays."""
+
     gif: bytes = field(repr=False)
 
     def save(self, path: str | Path) -> None:

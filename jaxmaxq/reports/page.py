@@ -44,7 +44,7 @@ def data_in(path: Path) -> dict[str, Any] | None:
 
 
 def replays_in(path: Path, result: Result) -> dict[int, Replay]:
-    """Those in an earlier report of the same runs, for when the task's code is not at hand."""
+    """Those in an earlier report of the same runs."""
     match data_in(path):
         case {"format": version, "folders": [{"envSteps": result.env_steps, "runs": runs}]}:
             return {

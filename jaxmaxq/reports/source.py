@@ -17,6 +17,7 @@ from jaxmaxq.runs import layers
 from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.policy import Champions
+from jaxmaxq.runs.registry import is_users
 from jaxmaxq.runs.results import Result, RunResult
 from jaxmaxq.runs.tables import load_records
 from jaxmaxq.task.task import Task
@@ -27,7 +28,6 @@ UNFINISHED = "unfinished"
 @dataclass(frozen=True, eq=False)
 class Source:
     """Attributes:
-    settings: By dotted key.
     task: As for `load_policy`.
     wanted: Runs to replay, besides the best, the median and the worst.
     """
@@ -35,7 +35,6 @@ class Source:
     name: str
     result: Result
     records: DataFrame
-    settings: dict[str, Any]
     task: Task | str | None
     wanted: Sequence[int]
 
@@ -48,11 +47,14 @@ class Source:
             if not 0 <= run < len(result.runs):
                 last = len(result.runs) - 1
                 raise UserError(f"{name} has no run {run}: they are numbered 0 to {last}.")
-        if result.champions is not None:
-            settings = layers.from_mapping(result.champions.setup.config.to_dict())
-        else:
-            settings = Folder(result.folder or "").written_settings()
-        return cls(name, result, result.records(), settings.values, task, wanted)
+        return cls(name, result, result.records(), task, wanted)
+
+    @cached_property
+    def settings(self) -> dict[str, Any]:
+        """By dotted key."""
+        if self.result.champions is None:
+            return self._folder.written_settings().values
+        return layers.from_mapping(self.result.champions.setup.config.to_dict()).values
 
     @property
     def is_finished(self) -> bool:
@@ -72,16 +74,30 @@ class Source:
         """By run; and why they could not be recorded, if so."""
         ranking = self.ranking
         runs = dict.fromkeys([ranking[0], ranking[len(ranking) // 2], ranking[-1], *self.wanted])
-        try:
-            champions = self.result.champions or self._open()
-        except UserError as error:
-            if self.task is not None:
-                raise
-            kept = page.replays_in(Folder(self.result.folder or "").report, self.result)
-            if not runs.keys() <= kept.keys():
-                warnings.warn(f"{self.name} cannot be replayed. {error}", stacklevel=1)
-            return kept, str(error)
+        if (champions := self.result.champions) is None:
+            kept = page.replays_in(self._folder.report, self.result)
+            are_enough = runs.keys() <= kept.keys()
+            # A user's own task is replayed anew, as its drawing may have changed.
+            if (
+                are_enough
+                and self.task is None
+                and not is_users(self.settings.get("task.name", ""))
+            ):
+                return kept, ""
+            try:
+                champions = self._open()
+            except UserError as error:
+                if self.task is not None:
+                    raise
+                if not are_enough:
+                    warnings.warn(f"{self.name} cannot be replayed. {error}", stacklevel=1)
+                return kept, str(error)
         return {run: replay.record(champions, run) for run in runs}, ""
+
+    @property
+    def _folder(self) -> Folder:
+        assert self.result.folder is not None
+        return Folder(self.result.folder)
 
     def _open(self) -> Champions:
         setup, snapshot = open_run(self.result.folder or "", self.task, {})

@@ -99,6 +99,13 @@ def test_the_command_writes_the_page_that_training_wrote(run):
     assert (run / "report.html").read_bytes() == written
 
 
+def test_an_installed_tasks_replays_are_not_recorded_twice(run, monkeypatch):
+    config, before = run / "config.yaml", replays(data_in(run / "report.html"))
+    config.write_text(config.read_text().replace("odd_names:make_task", "installed"))
+    monkeypatch.setattr("jaxmaxq.reports.replay.record", lambda *_: pytest.fail("It was."))
+    assert replays(data_of(Report.of(run))) == before
+
+
 def test_any_run_can_be_replayed(run, evolved):
     second_best = evolved.ranking()[1]
     assert second_best not in replays(data_in(run / "report.html"))
