@@ -5,7 +5,10 @@ from .approximators.linear import Table as Table
 from .approximators.network import Network as Network
 from .compute.xla import cache_compilations as cache_compilations
 from .errors import UserError as UserError
+from .runs.asking import Evolution as Evolution
 from .runs.evaluation import evaluate_run as evaluate_run
+from .runs.generation import Lifetimes as Lifetimes
+from .runs.generation import Proposal as Proposal
 from .runs.identity import check_task as check_task
 from .runs.policy import Policy as Policy
 from .runs.policy import load_policy as load_policy
@@ -16,8 +19,10 @@ from .runs.tables import load_records as load_records
 from .runs.tensorboard import TensorBoard as TensorBoard
 from .runs.training import evolve as evolve
 from .schema import Schema as Schema
+from .task.discovery import discover as discover
 from .task.environment import Environment as Environment
 from .task.environment import TimeStep as TimeStep
+from .task.generalist import generalist as generalist
 from .task.hierarchy import Hierarchy as Hierarchy
 from .task.inputs import Approximator as Approximator
 from .task.inputs import Continuous as Continuous
@@ -31,5 +36,6 @@ from .task.subtasks import Action as Action
 from .task.subtasks import Composite as Composite
 from .task.subtasks import Controller as Controller
 from .task.subtasks import Skill as Skill
+from .task.subtasks import Subtask as Subtask
 from .task.task import Lesson as Lesson
 from .task.task import Task as Task

@@ -28,6 +28,11 @@ def of(members: Array, capacity: int) -> Array:
     return reduce(add, members, empty(capacity))
 
 
+def of_flags(flags: Array) -> Array:
+    """The set of the places that are true."""
+    return of(jnp.where(flags, jnp.arange(len(flags)), -1), len(flags))
+
+
 @jax.jit
 def contains(bits: Array, members: ArrayLike) -> Array:
     """For each of `members`, which must be in range, whether the set holds it."""

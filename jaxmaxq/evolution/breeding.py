@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from jaxmaxq.evolution.crossover import crossover
-from jaxmaxq.evolution.selection import Floats, ranking, tournament
+from jaxmaxq.evolution.selection import Floats, at, ranking, tournament
 from jaxmaxq.task.graph import Graph, Indices, Mask
 
 FRESH = -1
@@ -37,7 +37,7 @@ def breed(graph: Graph, masks: Mask, fitness: Floats, rules: Rules, draws: Float
     elite = population < np.minimum(rules.elites, np.isfinite(fitness).sum(-1))[:, None]
     parent = np.where(elite, ranking(fitness), tournament(fitness, draws[:, :, 0, 1:]))
     donor = tournament(fitness, draws[:, :, 1, 1:])
-    receivers, donors = (np.take_along_axis(masks, k[..., None], axis=1) for k in (parent, donor))
+    receivers, donors = at(masks, parent), at(masks, donor)
     child = crossover(
         graph,
         receivers,

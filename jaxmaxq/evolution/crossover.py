@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxmaxq.evolution.sampling import pick
 from jaxmaxq.task.graph import Graph, Indices, Mask
 
 
@@ -32,6 +33,8 @@ def crossover(
         may_shrink: Allow a swap for a child that the parent has already. It just loses the old one.
         always_reset: Reset what stands above a leaf even if the leaf replaces itself.
     """
+    whole_receivers, whole_donors, edges = receivers, donors, len(graph.edges)
+    receivers, donors = receivers[..., :edges], donors[..., :edges]
     replacement = _replacements(graph)
     legal = (replacement >= 0) & (replacement.T >= 0)
     strict = ~np.broadcast_to(may_shrink, receivers.shape[:-1])
@@ -39,20 +42,20 @@ def crossover(
     partners = receivers * (donors.astype(np.float32) @ legal.T.astype(np.float32))
     for k in map(tuple, np.argwhere(strict)):
         partners[k] -= receivers[k] * (receivers[k][replacement] & moves & legal & donors[k]).sum(1)
-    taken = _pick(partners, draws[..., 0])
+    taken = pick(partners, draws[..., 0])
     twins = np.take_along_axis(receivers, replacement[taken], -1) & moves[taken]
-    given = _pick(donors & legal[taken] & ~(strict[..., None] & twins), draws[..., 1])
+    given = pick(donors & legal[taken] & ~(strict[..., None] & twins), draws[..., 1])
     swaps = partners.any(-1, keepdims=True)
 
     def only(index: Indices, size: int) -> Mask:
         return swaps & (index[..., None] == np.arange(size))
 
-    edges, slots = len(graph.edges), len(graph.subtasks)
-    masks = receivers & ~only(taken, edges) | only(replacement[taken, given], edges)
+    width, slots = graph.width, len(graph.subtasks)
+    masks = whole_receivers & ~only(taken, width) | only(replacement[taken, given], width)
     moved = graph.below(donors, only(graph.child[given], slots))
-    masks = graph.prune(np.where(moved[..., graph.parent], donors, masks))
+    masks = graph.prune(np.where(moved[..., graph.genes.owner], whole_donors, masks))
     composite = np.arange(slots) < len(graph.composites)
-    resets = always_reset | (masks != receivers).any(-1) | composite[graph.child[given]]
+    resets = always_reset | (masks != whole_receivers).any(-1) | composite[graph.child[given]]
     changed = moved & composite | only(graph.parent[taken], slots) & resets[..., None]
     return Offspring(masks, moved, graph.above(masks, changed) & ~moved)
 
@@ -62,8 +65,3 @@ def _replacements(graph: Graph) -> Indices:
     """[E, E] The edge from the first edge's parent to the second's child, or -1 if none exists."""
     index = {(edge.parent, edge.name): edge.index for edge in graph.edges}
     return np.array([[index.get((a.parent, b.name), -1) for b in graph.edges] for a in graph.edges])
-
-
-def _pick(weights: NDArray[np.generic], draws: NDArray[np.floating]) -> Indices:
-    bounds = np.cumsum(weights, axis=-1, dtype=np.float64)
-    return (bounds > draws[..., None] * bounds[..., -1:]).argmax(-1)

@@ -47,7 +47,7 @@ class Cohort:
         setup = resolve([given], task_object)
         check_task(setup.task)
         newborn = starting_memories(setup, setup.runs, _engine(setup))[1]
-        masks = np.zeros((len(setup.runs), 1, len(setup.task.graph.edges)), bool)
+        masks = np.zeros((len(setup.runs), 1, setup.task.graph.width), bool)
         return _gather(setup, masks, _copies(newborn, 1), newborn).rebuilt(hierarchy)
 
     @property

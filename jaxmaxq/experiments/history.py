@@ -5,7 +5,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from jaxmaxq.evolution.selection import Floats, ranking, structural_difference
-from jaxmaxq.runs.population import Snapshot
+from jaxmaxq.runs.snapshot import Snapshot
 from jaxmaxq.task.graph import Graph, Indices, Mask
 from jaxmaxq.task.task import Task
 
@@ -30,7 +30,7 @@ class History(NamedTuple):
         records, generations = snapshot.records, snapshot.generations
         run = np.arange(len(generations))[:, None]
         generation = np.minimum(np.arange(generations.max()), generations[:, None] - 1)
-        fitness = records.fitness(task.fitness)[run, generation]
+        fitness = records.merit[run, generation]
         functional = np.maximum(np.isfinite(fitness).sum(-1, keepdims=True), 1)
         best = np.take_along_axis(ranking(fitness), np.arange(count) % functional, -1)
         chosen = run[..., None], generation[..., None], best
@@ -52,7 +52,7 @@ class History(NamedTuple):
     @property
     def edge_holders(self) -> Indices:
         """[R, G, E] How many hold each edge."""
-        return self.masks.sum(2)
+        return self.masks[..., : len(self.graph.edges)].sum(2)
 
     def decided(self) -> tuple[Indices, Indices]:
         """[R] The generations from which a majority always agrees with the last champion: on the
@@ -61,7 +61,10 @@ class History(NamedTuple):
         members, champion = graph.members(self.masks), self.masks[:, -1:, :1]
         held = members[:, -1:, :1]
         relevant = held[..., graph.parent] & (graph.child >= count)
-        dissent = (members != held)[..., :count], (self.masks != champion) & relevant
+        dissent = (
+            (members != held)[..., :count],
+            (self.masks != champion)[..., : len(graph.edges)] & relevant,
+        )
         composites, leaves = (steady_from((x.mean(2) < 0.5).all(-1)) for x in dissent)
         return composites, leaves
 

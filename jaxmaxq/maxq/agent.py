@@ -28,6 +28,7 @@ class Agent(NamedTuple):
 class Decision(NamedTuple):
     action: Array
     acts: Array  # false if the trial is over or the root has no child to run
+    situation: Array  # see `Usage`
 
 
 def wake(model: Model, memory: Memory, seen: Array) -> Agent:
@@ -54,14 +55,15 @@ def respond(
     wanted = with_descendants(model, options, asked)
     values = evaluate(model, wiring, rates, memory, seen, options, wanted, draws)
 
-    experience = Experience(stack, history, percept, endings.ended, learners, values)
+    experience = Experience(wiring.mask, stack, history, percept, endings.ended, learners, values)
     memory = memory._replace(weights=learn(model, rates, memory.weights, experience))
     stack, leaf = descend(model, rates, stack, level, seen, options, values.choice)
 
     action = _action(model, get(stack, leaf), observation)
     acts = bitsets.contains(options.runnable, ROOT) & ~percept.terminated & ~percept.truncated
     stack = stack._replace(node=jnp.where(acts, stack.node, NOBODY))
-    return Agent(memory, stack, history and history.append(seen)), Decision(action, acts)
+    decision = Decision(action, acts, options.situation)
+    return Agent(memory, stack, history and history.append(seen)), decision
 
 
 def _action(model: Model, frame: Stack, observation: Tree) -> Array:

@@ -9,8 +9,9 @@ from jax import Array, lax
 
 from jaxmaxq.compute.arrays import get, put
 from jaxmaxq.compute.control import LANES
-from jaxmaxq.maxq.lifetime import Job, Life, Tally, advance, begin, is_over
+from jaxmaxq.maxq.lifetime import Job, Life, Tally, advance, begin, is_over, no_tally
 from jaxmaxq.maxq.model import Memory, Model
+from jaxmaxq.maxq.usage import Usage, no_usage
 from jaxmaxq.task.environment import Tree
 
 REFILL_SHARE = 16
@@ -20,14 +21,14 @@ REFILL_SHARE = 16
 class Outcome(NamedTuple):
     memory: Memory
     tally: Tally
+    usage: Usage
     finite: Array  # false if its values diverged
 
 
 def live(model: Model, lanes: int, jobs: Job, memories: Memory, count: Array) -> Outcome:
     """The lifetimes of the first `count` jobs. No result depends on a job's place or company."""
-    none = jnp.zeros_like(jobs.trials)
-    tallies = Tally(none, none, none, none.astype(jnp.float32), none.astype(bool))
-    blank = Outcome(memories, tallies, none.astype(bool))
+    nothing = no_tally(), no_usage(model), jnp.bool_(False)
+    blank = Outcome(memories, *jax.tree.map(lambda x: lax.broadcast(x, jobs.trials.shape), nothing))
     if lanes == 1:
         return lax.fori_loop(0, count, partial(_live_alone, model, jobs), blank)
     return _live_side_by_side(model, lanes, jobs, blank, count)
@@ -36,7 +37,7 @@ def live(model: Model, lanes: int, jobs: Job, memories: Memory, count: Array) ->
 def _outcome(life: Life) -> Outcome:
     numbers = jax.tree.leaves((life.agent.memory, life.tally.counted_return))
     finite = jnp.isfinite(sum(jnp.sum(x, dtype=jnp.float32) for x in numbers))
-    return Outcome(life.agent.memory, life.tally, finite)
+    return Outcome(life.agent.memory, life.tally, life.usage, finite)
 
 
 def _live_alone(model: Model, jobs: Job, index: Array, outcomes: Outcome) -> Outcome:

@@ -16,6 +16,7 @@ from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import argument_passed
 from jaxmaxq.maxq.stack import Endings, Stack
 from jaxmaxq.maxq.values import Values
+from jaxmaxq.task.discovery import Blank, judge
 from jaxmaxq.task.environment import Tree
 
 
@@ -31,6 +32,7 @@ class Percept(NamedTuple):
 class Experience(NamedTuple):
     """All that one step offers to learn from."""
 
+    mask: Array  # the hierarchy
     stack: Stack
     history: History | None
     percept: Percept
@@ -105,20 +107,28 @@ def _teach_composite(
         seen = jnp.where(k + 1 < states, experience.history.before(k + 1), seen)
         discount = jnp.where(k + 1 < states, rates.gamma ** (k + 1.0), discount)
         rate *= (k < states) & _would_call_the_same(model, experience, slot, level, argument, seen)
-    before, percept = model.packing.unpack(seen), experience.percept
+    before = model.sight(slot, experience.mask, seen)
 
     def update(weights: Tree, pseudo_reward: Array | float, next_value: Array) -> Tree:
         target = rules.completion_target(discount, ended, pseudo_reward, next_value)
         return model.functions[slot].update(weights, before, argument, frame.choice, target, rate)
 
-    pseudo_reward = model.graph.composites[slot].reward_for_ending(
-        model.packing.unpack(percept.seen), argument, percept.terminated
-    )
+    pseudo_reward = _pseudo_reward(model, experience, slot, argument)
     _, best, value = get(experience.values, frame.node)
     return Weights(
         update(weights.inner, pseudo_reward if model.pseudo_rewards else 0.0, best),
         None if weights.outer is None else update(weights.outer, 0.0, value),
     )
+
+
+def _pseudo_reward(model: Model, experience: Experience, slot: int, argument: Array) -> Array:
+    """R̃, given that the composite ends here."""
+    composite, genes, percept = model.graph.composites[slot], model.graph.genes, experience.percept
+    observation, succeeded = model.packing.unpack(percept.seen), percept.terminated
+    if isinstance(composite, Blank):
+        conditions = experience.mask[genes.conditions[genes.blanks.index(slot)]]
+        succeeded |= judge(conditions, composite.happening(observation))[1]
+    return composite.reward_for_ending(observation, argument, succeeded)
 
 
 def _states_to_update(model: Model, experience: Experience, slot: int) -> Array:

@@ -12,6 +12,7 @@ from jaxmaxq.maxq.agent import Agent, respond, wake
 from jaxmaxq.maxq.learning import Percept
 from jaxmaxq.maxq.model import Memory, Model, Rates
 from jaxmaxq.maxq.options import Wiring, wire
+from jaxmaxq.maxq.usage import Usage, no_usage, note
 from jaxmaxq.task.environment import TimeStep, Tree
 
 STRIDE = 128
@@ -21,11 +22,12 @@ STRIDE = 128
 class Job(NamedTuple):
     """All that decides a lifetime, besides the memory that it starts with."""
 
-    edges: Array  # [E] the hierarchy
+    edges: Array  # the hierarchy's mask
     rates: Rates
     params: Tree  # the environment's
     trials: Array
     warm_up: Array  # how many of the first trials are not counted
+    allowance: Array  # no trial starts once the counted ones have taken this many steps
     environment_key: Array  # [2] key data
     policy_key: Array  # [2]
 
@@ -35,7 +37,13 @@ class Tally(NamedTuple):
     steps: Array  # in all trials
     counted_steps: Array
     counted_return: Array
+    counted_squares: Array  # of each trial's steps or return, whichever is the task's fitness
     functional: Array  # false once the root has had no child to run
+
+
+def no_tally() -> Tally:
+    count, total = jnp.int32(0), jnp.float32(0)
+    return Tally(count, count, count, total, total, jnp.bool_(True))
 
 
 class Life(NamedTuple):
@@ -46,20 +54,19 @@ class Life(NamedTuple):
     trial_return: Array
     strides: Array
     tally: Tally
+    usage: Usage
 
 
 def begin(model: Model, job: Job, memory: Memory) -> Life:
     zero = jnp.int32(0)
     start = model.task.environment.reset(job.params, _trial_key(job, zero))
     state, percept = _opening(model, start)
-    tally = Tally(zero, zero, zero, jnp.float32(0), jnp.bool_(True))
-    return Life(
-        wake(model, memory, percept.seen), state, percept, zero, jnp.float32(0), zero, tally
-    )
+    agent = wake(model, memory, percept.seen)
+    return Life(agent, state, percept, zero, jnp.float32(0), zero, no_tally(), no_usage(model))
 
 
 def is_over(job: Job, tally: Tally) -> Array:
-    return (tally.trials >= job.trials) | ~tally.functional
+    return (tally.trials >= job.trials) | (tally.counted_steps >= job.allowance) | ~tally.functional
 
 
 def advance(model: Model, job: Job, life: Life) -> Life:
@@ -94,13 +101,17 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
     agent, decision = respond(model, wiring, job.rates, life.agent, percept, draws)
     finished = alive & (percept.terminated | percept.truncated)
     counted = finished & (tally.trials >= job.warm_up)
+    score = life.trial_steps if model.task.fitness == "steps" else life.trial_return
     tally = Tally(
         trials=tally.trials + finished,
         steps=tally.steps + decision.acts,
         counted_steps=tally.counted_steps + jnp.where(counted, life.trial_steps, 0),
         counted_return=tally.counted_return + jnp.where(counted, life.trial_return, 0),
+        counted_squares=tally.counted_squares + jnp.where(counted, score, 0.0) ** 2,
         functional=tally.functional & (decision.acts | finished | ~alive),
     )
+    met = decision.situation, alive & ~finished, job.policy_key[0]
+    usage = once(note, model, life.usage, agent.stack, *met)
     steps = jnp.where(decision.acts, life.trial_steps + 1, 0)
 
     def step() -> tuple[Tree, Percept]:
@@ -122,7 +133,7 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
 
     state, outcome = lax.cond(decision.acts, step, next_trial)
     total = jnp.where(decision.acts, life.trial_return + outcome.reward, 0)
-    return Life(agent, state, outcome, steps, total, life.strides, tally)
+    return Life(agent, state, outcome, steps, total, life.strides, tally, usage)
 
 
 def first_percept(model: Model, observation: Tree) -> Percept:

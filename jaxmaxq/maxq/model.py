@@ -8,6 +8,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmaxq.approximators.abstraction import per_edge
+from jaxmaxq.approximators.hiding import Sight, hideable
 from jaxmaxq.approximators.linear import RBF
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.errors import UserError
@@ -83,6 +84,11 @@ class Model:
             return False
         return self.graph.composites[slot].pseudo_reward != 0
 
+    def sight(self, slot: int, mask: Array, seen: Array) -> Tree:
+        """What a slot's value function takes for a packed observation."""
+        observation, hidden = self.packing.unpack(seen), self.graph.genes.hidden.get(slot)
+        return observation if hidden is None else Sight(observation, mask[hidden])
+
     def newborn(self, key: Array, beta_start: Array | float) -> Memory:
         """A memory that has learned nothing."""
         slots = range(len(self.functions))
@@ -97,7 +103,12 @@ class Model:
             if slot in self.graph.leaves:
                 return approximator.build(subtask.inputs, self.graph.leaves[slot].choices)
             children = [edge.name for edge in self.graph.calls[slot]]
-            special = self.graph.composites[slot].edge_inputs
-            return per_edge(approximator, children, subtask.inputs, special)
+            composite = self.graph.composites[slot]
+            own = {
+                x: hideable(x, place) if composite.evolves_inputs else x
+                for place, x in enumerate(composite.all_inputs())
+            }
+            special = {k: [own[x] for x in inputs] for k, inputs in composite.edge_inputs.items()}
+            return per_edge(approximator, children, [own[x] for x in subtask.inputs], special)
         except UserError as error:
             raise UserError(f"Subtask '{subtask.name}': {error}") from None

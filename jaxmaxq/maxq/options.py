@@ -10,6 +10,8 @@ from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get, take
 from jaxmaxq.compute.control import once
 from jaxmaxq.maxq.model import Model
+from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.task.discovery import judge
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Edge
 from jaxmaxq.task.inputs import read
@@ -18,7 +20,7 @@ from jaxmaxq.task.inputs import read
 class Wiring(NamedTuple):
     """One hierarchy."""
 
-    edges: Array  # [E] its mask
+    mask: Array
     children: Array  # for each composite, the set of its children that take no argument
 
 
@@ -26,15 +28,16 @@ class Options(NamedTuple):
     runnable: Array  # a set of nodes
     children: Array  # for each composite node, the set of its children that can run
     passed: Array  # 0, then the argument that each pair in `Nodes.bound` would pass
+    situation: Array  # all that these rest on, whatever the hierarchy; see `Usage`
 
 
-def wire(model: Model, edges: Array) -> Wiring:
+def wire(model: Model, mask: Array) -> Wiring:
     children = [bitsets.empty(model.nodes.count)] * len(model.graph.composites)
     for edge in model.graph.edges:
         if edge.binding is None:
             child = model.nodes.first[edge.child]
-            children[edge.parent] = bitsets.add(children[edge.parent], child, edges[edge.index])
-    return Wiring(edges, jnp.stack(children))
+            children[edge.parent] = bitsets.add(children[edge.parent], child, mask[edge.index])
+    return Wiring(mask, jnp.stack(children))
 
 
 def argument_passed(model: Model, edge: Edge, observation: Tree, own_argument: Array) -> Array:
@@ -62,16 +65,29 @@ def survey(model: Model, wiring: Wiring, observation: Tree) -> Options:
         return active
 
     runnable, children = once(active_nodes), []
+    situation = [runnable, jnp.stack(passed).astype(jnp.uint32)[1:]]
+    if (blank := graph.genes.blank) is not None:
+        happening = once(blank.happening, observation)
+        runnable = once(_without_idle_blanks, model, wiring, happening, runnable)
+        situation.append(once(bitsets.of_flags, happening))
     for node, slot, _ in reversed(list(nodes.composites())):
         called = wiring.children[slot]
         for k, edge in enumerate(graph.calls[slot]):
             if edge.binding is not None:
                 child = nodes.callee[node, k] + passed[nodes.binding[node, k]]
-                called = bitsets.add(called, child, wiring.edges[edge.index])
+                called = bitsets.add(called, child, wiring.mask[edge.index])
         children.append(called & runnable)
         stuck = bitsets.add(bitsets.empty(nodes.count), node, ~children[-1].any())
         runnable = once(jnp.bitwise_and, runnable, ~stuck)
-    return Options(runnable, jnp.stack(children[::-1]), jnp.stack(passed))
+    runnable_children = jnp.stack(children[::-1])
+    return Options(runnable, runnable_children, jnp.stack(passed), jnp.concatenate(situation))
+
+
+def _without_idle_blanks(model: Model, wiring: Wiring, happening: Array, active: Array) -> Array:
+    genes = model.graph.genes
+    may_run, _ = judge(wiring.mask[genes.conditions], happening)
+    idle = jnp.where(may_run, NOBODY, model.nodes.first[genes.blanks])
+    return active & ~bitsets.of(idle, model.nodes.count)
 
 
 def callees(model: Model, options: Options, slot: int, argument: Array) -> Array:

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmaxq.compute import bitsets
-from jaxmaxq.compute.arrays import get, put
+from jaxmaxq.compute.arrays import get, put, take
 from jaxmaxq.compute.control import loop
 from jaxmaxq.maxq.model import Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
@@ -51,6 +51,12 @@ def find_endings(model: Model, stack: Stack, options: Options, terminated: Array
 def chooser(stack: Stack, level: Array) -> Array:
     """The node at a level, or the root if the stack is empty."""
     return jnp.maximum(get(stack.node, level), ROOT)
+
+
+def running_edges(model: Model, stack: Stack) -> Array:
+    """[D] The edge by which each frame calls the next, or NOBODY."""
+    calls = (stack.node != NOBODY) & (stack.node < model.nodes.first_leaf)
+    return jnp.where(calls, take(model.nodes.first_edge, stack.node) + stack.choice, NOBODY)
 
 
 def descend(

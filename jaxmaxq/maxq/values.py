@@ -55,10 +55,10 @@ def evaluate(
         return Values(choose(slot, q), q.max(), q.max())
 
     def of_composite(slot: int, argument: Array) -> Values:
-        observation, calls = model.packing.unpack(seen), graph.calls[slot]
+        observation, calls = model.sight(slot, wiring.mask, seen), graph.calls[slot]
         function, (inner, outer) = model.functions[slot], memory.weights[slot]
         children = callees(model, options, slot, argument)
-        present = wiring.edges[calls[0].index : calls[-1].index + 1]
+        present = wiring.mask[calls[0].index : calls[-1].index + 1]
         allowed = present & bitsets.contains(options.runnable, children)
         child_value = jnp.stack(
             [

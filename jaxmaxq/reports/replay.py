@@ -57,10 +57,11 @@ def record(champions: Champions, run: int) -> Replay:
     names = {place: name for name, place in reversed(places.items())}
     chosen = {names[k]: watched[k] for k in dict.fromkeys(places.values()) if watched}
     scenes, no_scene = _draw(environment, chosen)
+    labels = model.graph.labels(champions.masks[run])
     return Replay(
         watched=len(watched),
-        use=_use(model, watched),
-        trials=[_trial(model, name, ticks, scenes.get(name)) for name, ticks in chosen.items()],
+        use=_use(model, labels, watched),
+        trials=[_trial(model, labels, name, x, scenes.get(name)) for name, x in chosen.items()],
         no_scene=no_scene,
     )
 
@@ -83,13 +84,13 @@ def _lifetime(champions: Champions, run: int) -> Job:
     return jobs.pick(jobs.make_jobs(masks, rates, environment.params, trials, counted, keys), 0)
 
 
-def _use(model: Model, watched: list[Ticks]) -> list[tuple[str, str, float]]:
+def _use(model: Model, labels: list[str], watched: list[Ticks]) -> list[tuple[str, str, float]]:
     if not watched:
         return []
     graph, edges = model.graph, np.concatenate([ticks.edges for ticks in watched])
     shares = np.bincount(edges[edges != NOBODY]) / sum(ticks.steps for ticks in watched)
     used = (graph.edges[k] for k in np.flatnonzero(shares))
-    return [(graph.names[edge.parent], edge.name, float(shares[edge.index])) for edge in used]
+    return [(labels[x.parent], graph.call(x, labels), float(shares[x.index])) for x in used]
 
 
 def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str, Scenes], str]:
@@ -110,7 +111,9 @@ def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str,
         return {}, reason
 
 
-def _trial(model: Model, name: str, whole: Ticks, scenes: Scenes | None) -> Trial:
+def _trial(
+    model: Model, labels: list[str], name: str, whole: Ticks, scenes: Scenes | None
+) -> Trial:
     ticks = jobs.pick(whole, slice(MOST_FRAMES))
     kinds, stack = np.unique(np.stack([ticks.nodes, ticks.edges], 1), axis=0, return_inverse=True)
     running = ticks.nodes != NOBODY
@@ -119,7 +122,7 @@ def _trial(model: Model, name: str, whole: Ticks, scenes: Scenes | None) -> Tria
         steps=whole.steps,
         ending=_ending(ticks),
         totals=rounded(ticks.total),
-        stacks=[_frames(model, nodes, edges) for nodes, edges in kinds],
+        stacks=[_frames(model, labels, nodes, edges) for nodes, edges in kinds],
         stack=stack.ravel().tolist(),
         values=[rounded(values[own]) for values, own in zip(ticks.values, running, strict=True)],
         scenes=scenes,
@@ -135,11 +138,11 @@ def _ending(ticks: Ticks) -> str:
     return "Time is up." if ticks.truncated[-1] else "The root has no child that can run here."
 
 
-def _frames(model: Model, nodes: np.ndarray, edges: np.ndarray) -> list[Frame]:
+def _frames(model: Model, labels: list[str], nodes: np.ndarray, edges: np.ndarray) -> list[Frame]:
     graph, frames = model.graph, []
     for level, node in enumerate(nodes[nodes != NOBODY]):
         slot = model.nodes.slot[node]
-        call = graph.edges[edges[level - 1]].name if level else graph.names[slot]
+        call = graph.call(graph.edges[edges[level - 1]], labels) if level else labels[slot]
         argument = int(node - model.nodes.first[slot])
         frames.append(
             Frame(call=call, argument=argument if graph.subtasks[slot].bindings else None)

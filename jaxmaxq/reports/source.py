@@ -101,7 +101,7 @@ class Source:
 
     def _open(self) -> Champions:
         setup, snapshot = open_run(self.result.folder or "", self.task, {})
-        return Champions(setup, *snapshot.champions(setup.task.fitness))
+        return Champions(setup, *snapshot.champions())
 
 
 def _stored_result(folder: Folder) -> Result:

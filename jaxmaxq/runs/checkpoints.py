@@ -24,10 +24,12 @@ import numpy as np
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.maxq.model import Memory, Model
-from jaxmaxq.runs.population import Snapshot
+from jaxmaxq.runs import migrations
+from jaxmaxq.runs.generation import Notes
 from jaxmaxq.runs.records import Records
+from jaxmaxq.runs.snapshot import Snapshot
 
-FORMAT = 1
+FORMAT = 2
 """Later formats must keep the manifest's `digest` and `content.format`."""
 
 MANIFEST, ARRAYS = "manifest.json", "arrays"
@@ -102,13 +104,16 @@ def _load(path: Path) -> Checkpoint:
     facts = Facts(**{name: content[name] for name in Facts._fields})
     with _orbax() as checkpointer:
         arrays = checkpointer.restore((path / ARRAYS).resolve())
+    arrays = migrations.upgraded(arrays, content["format"], facts.task)
     weights: Any = tuple(
         [arrays[f"weights_{slot}_{k}"] for k in range(len(subtask["weights"]))]
         for slot, subtask in enumerate(facts.task["subtasks"].values())
     )
     memory = Memory(weights, arrays["beta"])
     records = Records(*(arrays[f"records_{name}"] for name in Records._fields))
-    return Checkpoint(facts, Snapshot(memory, arrays["generations"], records))
+    notes = Notes(*(arrays[f"notes_{name}"] for name in Notes._fields))
+    snapshot = Snapshot(memory, arrays["generations"], records, notes, arrays["crowned"])
+    return Checkpoint(facts, snapshot)
 
 
 def _verified_manifest(path: Path) -> dict[str, Any]:
@@ -133,7 +138,9 @@ def _verified_manifest(path: Path) -> dict[str, Any]:
 
 def _by_name(snapshot: Snapshot) -> dict[str, Any]:
     arrays = {"beta": snapshot.memory.beta, "generations": snapshot.generations}
+    arrays["crowned"] = snapshot.crowned
     arrays |= {f"records_{name}": field for name, field in snapshot.records._asdict().items()}
+    arrays |= {f"notes_{name}": field for name, field in snapshot.notes._asdict().items()}
     for slot, weights in enumerate(snapshot.memory.weights):
         arrays |= {f"weights_{slot}_{k}": x for k, x in enumerate(jax.tree.leaves(weights))}
     return arrays

@@ -31,6 +31,7 @@ class Scores(NamedTuple):
     """[jobs]"""
 
     tally: Tree  # a `Tally` of NumPy arrays
+    usage: Tree  # a `Usage` of them
     finite: Mask
 
 
@@ -77,7 +78,7 @@ class Engine:
             outcome = self.program.run(own_jobs, store.read(own_rows), used.sum(1, dtype=np.int32))
             if keep:
                 store.write(own_rows, outcome.memory)
-            scores = Scores(outcome.tally, outcome.finite)
+            scores = Scores(outcome.tally, outcome.usage, outcome.finite)
             return chosen[used], jax.tree.map(lambda x: np.asarray(x)[used], scores)
 
         pool = ThreadPoolExecutor(self._threads)

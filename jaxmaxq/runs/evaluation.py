@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,17 @@ import numpy as np
 
 from jaxmaxq.runs import cluster
 from jaxmaxq.runs.engine import Engine
+from jaxmaxq.runs.generations_csv import write_csv
 from jaxmaxq.runs.heldout import held_out
 from jaxmaxq.runs.jobs import pick
 from jaxmaxq.runs.layers import Layer
 from jaxmaxq.runs.memory import check_memory
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.policy import Champions
-from jaxmaxq.runs.population import Snapshot
 from jaxmaxq.runs.records import Status
 from jaxmaxq.runs.results import Result, RunResult
 from jaxmaxq.runs.setup import Setup
+from jaxmaxq.runs.snapshot import Snapshot
 from jaxmaxq.runs.stopping import Limits
 from jaxmaxq.task.task import Task
 
@@ -26,10 +28,10 @@ from jaxmaxq.task.task import Task
 def summarize(setup: Setup, engine: Engine, snapshot: Snapshot) -> Result:
     """Score every run's champion on held-out trials. The times are left at zero."""
     task, runs, own = setup.task, setup.runs, cluster.own_share(len(setup.runs))
-    masks, memory = snapshot.champions(task.fitness)
+    masks, memory = snapshot.champions()
     own_scores = held_out(setup, runs[own], engine, masks[own], pick(memory, own))
     scores, env_steps = cluster.gather(own_scores, len(runs)), snapshot.env_steps
-    stopped = Limits(task, runs).reasons(snapshot.latest(), snapshot.generations, env_steps)
+    stopped = Limits(runs).reasons(snapshot.latest(), snapshot.generations, env_steps)
     results = [
         RunResult(
             seed=run.seed,
@@ -46,7 +48,8 @@ def summarize(setup: Setup, engine: Engine, snapshot: Snapshot) -> Result:
         for k, run in enumerate(runs)
     ]
     champions = Champions(setup, masks, memory)
-    return Result(int(env_steps.sum()), 0.0, 0.0, task.fitness, results, champions=champions)
+    result = Result(int(env_steps.sum()), 0.0, 0.0, task.fitness, results, champions=champions)
+    return replace(result, write_records=partial(write_csv, setup, snapshot.records))
 
 
 def evaluate_run(

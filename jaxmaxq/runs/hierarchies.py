@@ -54,7 +54,8 @@ def _children(graph: Graph, tree: Any) -> dict[str, list[str]]:
         return calls
 
     for call in visit(tree):
-        graph.slot(subtask_of(call))
+        if not graph.genes.is_blank(call):
+            graph.slot(graph.genes.name_in(subtask_of(call)))
     return found
 
 

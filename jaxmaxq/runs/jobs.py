@@ -14,6 +14,8 @@ from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Indices, Mask
 from jaxmaxq.task.subtasks import Skill
 
+UNLIMITED = 2**31 - 1
+
 
 class Purpose(IntEnum):
     """Each has its own random streams, so held-out trials are never those of selection."""
@@ -74,7 +76,7 @@ def stack(trees: Sequence[Tree]) -> Tree:
     return jax.tree.map(lambda *parts: np.stack(parts), *trees)
 
 
-def pick(tree: Tree, index: Indices | int | slice | tuple) -> Tree:
+def pick(tree: Tree, index: Indices | Mask | int | slice | tuple) -> Tree:
     return jax.tree.map(lambda x: x[index], tree)
 
 
@@ -85,6 +87,7 @@ def make_jobs(
     trials: Indices | int,
     counted: Indices | int,
     keys: np.ndarray,
+    allowance: Indices | int = UNLIMITED,
 ) -> Job:
     """[jobs]. `masks`, `rates` and `keys` have that axis, and all share the `params`."""
 
@@ -101,6 +104,7 @@ def make_jobs(
         shared,
         counts(trials),
         counts(trials - counted),
+        counts(allowance),
         keys[:, 0],
         keys[:, 1],
     )
@@ -109,6 +113,6 @@ def make_jobs(
 
 def example_job(model: Model) -> Job:
     """One job, for its shapes."""
-    masks, keys = np.ones((1, len(model.graph.edges)), bool), np.zeros((1, 2, 2), np.uint32)
+    masks, keys = np.ones((1, model.graph.width), bool), np.zeros((1, 2, 2), np.uint32)
     rates = stack([make_rates(model, LearningSettings())])
     return pick(make_jobs(masks, rates, model.task.environment.params, 1, 1, keys), 0)

@@ -8,10 +8,11 @@ from contextlib import nullcontext
 import jax
 import numpy as np
 
+from jaxmaxq.evolution.selection import at, ranking
 from jaxmaxq.runs import cluster
 from jaxmaxq.runs.interrupts import Interrupts, Stopped
-from jaxmaxq.runs.population import Snapshot
 from jaxmaxq.runs.progress import Standing
+from jaxmaxq.runs.snapshot import Snapshot
 from jaxmaxq.runs.starting import Start
 
 
@@ -71,7 +72,9 @@ class Loop:
 
     def _standing(self, last_seconds: float) -> Standing:
         populations, measure = self._populations, self._setup.task.fitness
-        best = np.fmax.reduce(populations.latest().fitness(measure), axis=1)
+        latest = populations.latest()
+        estimates = np.where(np.isfinite(latest.merit), latest.estimate, np.nan)
+        best = at(estimates, ranking(latest.merit)[:, :1])[:, 0]
         own = populations.generations, populations.left(), populations.env_steps, best
         generations, left, steps, best = cluster.gather(own, len(self._setup.runs))
         going = int(np.count_nonzero(left))

@@ -9,9 +9,9 @@ from jaxmaxq.errors import UserError
 from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.identity import layout, layout_changes
 from jaxmaxq.runs.layers import Layer, to_config
-from jaxmaxq.runs.population import Snapshot
 from jaxmaxq.runs.settings import SWEEPABLE
 from jaxmaxq.runs.setup import Setup, resolve, split_task
+from jaxmaxq.runs.snapshot import Snapshot
 from jaxmaxq.task.check import check_description
 from jaxmaxq.task.task import Task
 

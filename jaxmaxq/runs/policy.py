@@ -39,7 +39,8 @@ class Policy:
     def __init__(self, model: Model, conduct: Conduct, memory: Memory) -> None:
         self.hierarchy = model.graph.hierarchy(np.asarray(conduct.mask))
         self.observation = described(model.packing.example)
-        self._names = [model.graph.names[slot] for slot in model.nodes.slot]  # of each node
+        labels = model.graph.labels(np.asarray(conduct.mask))
+        self._names = [labels[slot] for slot in model.nodes.slot]  # of each node
         self._model, self._conduct, self._memory = model, conduct, memory
         self._fixed = jax.device_put([_packing(model).pack(conduct), *jax.tree.leaves(memory)])
         self._packing, self._step = HostPacking(model.packing.example), 0
@@ -118,7 +119,7 @@ def load_policy(
     if run is None and len(setup.runs) > 1:
         result = Result.load(folder)
         run = result.runs.index(result.best)
-    champions = Champions(setup, *snapshot.champions(setup.task.fitness))
+    champions = Champions(setup, *snapshot.champions())
     return champions.policy(run or 0, greedy, polling, seed)
 
 

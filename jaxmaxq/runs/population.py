@@ -1,91 +1,46 @@
-"""The generation loop of Alg. 1, for many independent runs at once."""
+"""The generation loop, for many independent runs at once."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import jax
 import numpy as np
 
-from jaxmaxq.evolution.breeding import FRESH, Brood, Rules, breed
-from jaxmaxq.evolution.sampling import random_masks
-from jaxmaxq.evolution.selection import ranking
-from jaxmaxq.maxq.model import Memory
-from jaxmaxq.runs.engine import Engine
-from jaxmaxq.runs.jobs import Purpose, draw_keys, generator, make_jobs, pick, run_rates
+from jaxmaxq.evolution.breeding import FRESH
+from jaxmaxq.evolution.selection import at
+from jaxmaxq.runs.engine import Engine, Scores
+from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal
+from jaxmaxq.runs.jobs import make_jobs, pick, run_rates
 from jaxmaxq.runs.records import Records, Status, assess
-from jaxmaxq.runs.settings import EvolutionSettings
 from jaxmaxq.runs.setup import Run, Setup
+from jaxmaxq.runs.snapshot import Snapshot, latest_of, search_for
 from jaxmaxq.runs.stopping import Limits
 from jaxmaxq.runs.store import Store
+from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Indices, Mask
-
-
-class Snapshot(NamedTuple):
-    """The whole state of some runs, on the host. Every array has a first axis of runs."""
-
-    memory: Memory  # [R, P + 1] the last generation's; then that of a newborn, with the skills
-    generations: Indices  # [R] how many have been evaluated
-    records: Records
-
-    @property
-    def env_steps(self) -> Indices:
-        return self.records.env_steps.sum((1, 2), dtype=np.int64)
-
-    def latest(self) -> Records:
-        """[R, P] Each run's last generation; before any has run, the first population."""
-        return _latest(self.records, self.generations)
-
-    def champions(self, measure: str) -> tuple[Mask, Memory]:
-        """[R] The hierarchy and memory of each run's fittest individual."""
-        latest = self.latest()
-        best = np.arange(len(self.generations)), ranking(latest.fitness(measure))[:, 0]
-        return latest.masks[best], pick(self.memory, best)
-
-
-def _latest(records: Records, generations: Indices) -> Records:
-    return pick(records, (np.arange(len(generations)), np.maximum(generations - 1, 0)))
-
-
-def first_snapshot(setup: Setup, runs: Sequence[Run], first: Memory, newborn: Memory) -> Snapshot:
-    """The first populations. Their members start from `first` [R], and resets from `newborn`."""
-    graph, given = setup.task.graph, setup.initial_masks
-    size = max(run.evolution.population for run in setup.runs)
-    records = Records.blank(len(runs), 1, size, len(graph.edges))
-    for masks, run in zip(records.masks[:, 0], runs, strict=True):
-        rng, count = generator(run.seed, Purpose.FIRST_POPULATION), run.evolution.population
-        masks[:count] = [
-            *given,
-            *random_masks(graph, rng, count - len(given), run.evolution.density),
-        ]
-    memory = jax.tree.map(lambda a, b: np.stack([a] * size + [b], axis=1), first, newborn)
-    return Snapshot(memory, np.zeros(len(runs), np.int64), records)
 
 
 class _State(NamedTuple):
     store: Store
     generations: Indices
     env_steps: Indices
+    notes: Notes
 
 
 class Populations:
-    """An interrupted `advance` leaves them as they were."""
+    """`ask`, `live` and `tell` make one generation. Only the last changes anything, so an
+    interruption leaves the populations as they were."""
 
     def __init__(self, setup: Setup, runs: Sequence[Run], engine: Engine, start: Snapshot) -> None:
         self._setup, self._runs, self._engine = setup, runs, engine
         self._records = start.records.resized(start.records.status.shape[1])
         self._size = start.records.status.shape[2]
-        self._rates = run_rates(setup, runs)
-        self._population = self._setting(lambda s: s.population)
-        self._trials = self._setting(lambda s: s.trials)
-        self._counted = self._setting(lambda s: s.counted)
-        self._rules = Rules(
-            self._setting(lambda s: s.elite_count),
-            self._setting(lambda s: s.may_shrink),
-            self._setting(lambda s: s.always_reset),
-        )
-        self._limits = Limits(setup.task, runs)
+        self._rates, self._search = run_rates(setup, runs), search_for(setup)
+        self._darwinian = np.array([run.evolution.inheritance == "darwinian" for run in runs])
+        self._limits = Limits(runs)
         rows = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), start.memory)
-        self._state = _State(engine.store(rows, self._size + 1), start.generations, start.env_steps)
+        store = engine.store(rows, self._size + 1)
+        self._state = _State(store, start.generations, start.env_steps, start.notes)
 
     @property
     def generations(self) -> Indices:
@@ -96,7 +51,7 @@ class Populations:
         return self._state.env_steps
 
     def latest(self) -> Records:
-        return _latest(self._records, self.generations)
+        return latest_of(self._records, self.generations)
 
     def left(self) -> np.ndarray:
         """[R] The most generations that each run may still take."""
@@ -104,33 +59,54 @@ class Populations:
 
     def advance(self) -> None:
         """One more generation of every run that has not stopped."""
-        store, generations, env_steps = self._state
-        going = np.flatnonzero(self.left())
-        if not len(going):
-            return
-        latest = pick(self.latest(), going)
-        brood = self._breed(going, latest)
-        store = store.inherit(self._sources(going, brood.plan))
+        if self.left().any():
+            proposal = self.ask()
+            self.tell(proposal, *self.live(proposal))
 
-        k, individual = np.nonzero(np.arange(self._size) < self._population[going, None])
-        keys = np.concatenate([self._keys(run) for run in going.tolist()])
+    def ask(self) -> Proposal:
+        """A run that has stopped has no trials. At least one must not have."""
+        going = self.left() > 0
+        proposal = _scattered(self._search.ask(self._past(going)), going)
+        first, latest = self.generations == 0, self.latest()
+        proposal.masks[first], proposal.parent[first] = latest.masks[first], -1
+        proposal.plan[first], proposal.donor[first] = np.arange(self._size)[:, None], -1
+        children = ~proposal.survivors(latest.masks) & ~first[:, None]
+        proposal.plan[children & self._darwinian[:, None]] = FRESH
+        return proposal
+
+    def live(self, proposal: Proposal) -> tuple[Lifetimes, Store]:
+        """Also returns what they have learned."""
+        present = proposal.trials > 0
+        store = self._state.store.inherit(self._sources(proposal.going, proposal.plan))
         # Children live about as long as their parents did, and the longest should start first.
-        order = np.argsort(-latest.env_steps[k, brood.parent[k, individual]], kind="stable")
-        k, individual, keys = k[order], individual[order], keys[order]
-        run, masks = going[k], brood.masks[k, individual]
-        params, counted = self._setup.task.environment.params, self._counted[run]
-        jobs = make_jobs(masks, pick(self._rates, run), params, self._trials[run], counted, keys)
+        lengths = at(self.latest().env_steps, proposal.parent)
+        order = np.argsort(-np.minimum(lengths, proposal.allowance)[present], kind="stable")
+        run, individual = places = tuple(x[order] for x in np.nonzero(present))
+        own, params = pick(proposal, places), self._setup.task.environment.params
+        counted, rates = own.trials - own.warm_up, pick(self._rates, run)
+        jobs = make_jobs(own.masks, rates, params, own.trials, counted, own.keys, own.allowance)
         scores = self._engine.live(store, run * (self._size + 1) + individual, jobs)
+        lifetimes = self._lifetimes(pick(scores, np.argsort(order)), proposal.warm_up[present])
+        return _scattered(lifetimes, present), store
 
+    def tell(self, proposal: Proposal, lifetimes: Lifetimes, store: Store) -> None:
+        _, generations, env_steps, notes = self._state
+        going = proposal.going
+        own, lived = pick((proposal, lifetimes), going)
+        verdict = self._search.judge(self._past(going), own, lived)
         if generations[going].max() == self._records.status.shape[1]:
             self._records = self._records.resized(2 * self._records.status.shape[1])
-        ancestry = brood.parent[k, individual], brood.donor[k, individual]
-        rows = Records(masks, *assess(scores, counted), scores.tally.steps, *ancestry)
+        plan = np.where(generations[going, None, None] > 0, own.plan, FRESH)
+        scores = lived.status, lived.mean_steps, lived.mean_return, lived.env_steps
+        standing = *verdict.evidence, verdict.age, verdict.merit
+        rows = own.masks, *scores, own.parent, own.donor, plan, *standing
         for field, values in zip(self._records, rows, strict=True):
-            field[run, generations[run], individual] = values
-        spent = np.bincount(run, scores.tally.steps, len(generations)).astype(np.int64)
-        ran = np.isin(np.arange(len(generations)), going)
-        self._state = _State(store, generations + ran, env_steps + spent)
+            field[going, generations[going]] = values
+        notes = jax.tree.map(np.copy, notes)
+        for field, values in zip(notes, verdict.notes, strict=True):
+            field[going] = values
+        spent = lifetimes.env_steps.sum(1, dtype=np.int64)
+        self._state = _State(store, generations + going, env_steps + spent, notes)
 
     def snapshot(self, generations: int) -> Snapshot:
         """With room in its records for that many generations."""
@@ -141,33 +117,41 @@ class Populations:
         memory = jax.tree.map(
             lambda x: x.reshape(*shape, *x.shape[1:]), self._state.store.to_host()
         )
-        return Snapshot(memory, self.generations, records)
+        notes = self._state.notes
+        crowned = self._search.champions(self.latest(), notes)
+        return Snapshot(memory, self.generations, records, notes, crowned)
 
-    def _breed(self, going: Indices, latest: Records) -> Brood:
-        graph = self._setup.task.graph
-        contestants = max(self._runs[run].evolution.tournament for run in going)
-        draws = np.full((len(going), self._size, 2, 1 + contestants), np.nextafter(1.0, 0))
-        for own, run in zip(draws, going, strict=True):
-            seed, _, settings, _ = self._runs[run]
-            drawn = own[: settings.population, :, : 1 + settings.tournament]
-            drawn[:] = generator(seed, Purpose.BREEDING, self.generations[run]).random(drawn.shape)
-        fitness = latest.fitness(self._setup.task.fitness)
-        brood = breed(graph, latest.masks, fitness, pick(self._rules, going), draws)
-        first = self.generations[going] == 0
-        brood.masks[first], brood.parent[first], brood.donor[first] = latest.masks[first], -1, -1
-        brood.plan[first] = np.arange(self._size)[:, None]
-        return brood
+    def _past(self, going: Mask) -> Past:
+        runs = [run for run, goes in zip(self._runs, going, strict=True) if goes]
+        whole = self.generations, self.env_steps, self.latest(), self._state.notes
+        generations, env_steps, latest, notes = pick(whole, going)
+        rows = np.flatnonzero(going)
+        return Past(runs, generations, env_steps, latest, notes, self._records, rows)
 
-    def _sources(self, going: Indices, plan: Indices) -> Indices:
+    def _sources(self, going: Mask, plan: Indices) -> Indices:
         """[rows, S] The row that each slot inherits from. Stopped runs and newborns keep theirs."""
         own = np.arange(len(self._runs) * (self._size + 1)).reshape(len(self._runs), -1, 1)
         sources = np.repeat(own, plan.shape[-1], axis=-1)
-        sources[going, :-1] = own[going, :1] + np.where(plan == FRESH, self._size, plan)
+        sources[going, :-1] = (own[:, :1] + np.where(plan == FRESH, self._size, plan))[going]
         return sources.reshape(-1, plan.shape[-1])
 
-    def _keys(self, run: int) -> np.ndarray:
-        rng = generator(self._runs[run].seed, Purpose.LIFETIMES, self.generations[run])
-        return draw_keys(rng, self._population[run])
+    def _lifetimes(self, scores: Scores, warm_up: Indices) -> Lifetimes:
+        tally = scores.tally
+        counted = np.maximum(tally.trials - warm_up, 1)
+        status, steps, returns = assess(scores, counted)
+        fitness = -steps if self._setup.task.fitness == "steps" else returns
+        variance = np.maximum(tally.counted_squares / counted - fitness**2, 0)
+        measured = status, steps, returns, tally.steps, counted, fitness, variance
+        return Lifetimes(*measured, *scores.usage)
 
-    def _setting(self, read: Callable[[EvolutionSettings], int]) -> np.ndarray:
-        return np.array([read(run.evolution) for run in self._runs])
+
+def _scattered(tree: Tree, places: Mask) -> Tree:
+    """Its entries in those places. The others are zero, or NaN where that exists."""
+
+    def scatter(entries: np.ndarray) -> np.ndarray:
+        filler = np.nan if entries.dtype.kind == "f" else 0
+        whole = np.full((*places.shape, *entries.shape[1:]), filler, entries.dtype)
+        whole[places] = entries
+        return whole
+
+    return jax.tree.map(scatter, tree)

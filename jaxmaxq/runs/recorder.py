@@ -9,10 +9,10 @@ from jaxmaxq.errors import UserError
 from jaxmaxq.runs import checkpoints
 from jaxmaxq.runs.checkpoints import Facts
 from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.population import Snapshot
-from jaxmaxq.runs.records import write_csv
+from jaxmaxq.runs.generations_csv import write_csv
 from jaxmaxq.runs.results import Result
 from jaxmaxq.runs.setup import Setup
+from jaxmaxq.runs.snapshot import Snapshot
 
 USUAL_SECONDS, SAVING_SHARE = 60.0, 0.05
 """By default, checkpoints are this far apart, or further if they took more of the time."""
@@ -66,9 +66,8 @@ class Recorder:
 
     def _write_records(self, snapshot: Snapshot) -> None:
         if folder := self._folder:
-            task, seeds = self._setup.task, [run.seed for run in self._setup.runs]
             with folder.writing():
-                write_csv(folder.records, snapshot.records, seeds, task.graph, task.fitness)
+                write_csv(self._setup, snapshot.records, folder.records)
 
     def _wait(self, last_took: float) -> None:
         chosen = self._setup.config.checkpoint.every_seconds

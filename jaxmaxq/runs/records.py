@@ -1,19 +1,17 @@
 """What each individual of each generation was, and how it did."""
 
-import csv
-import json
-from collections.abc import Sequence
 from enum import IntEnum
-from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from jaxmaxq.evolution.selection import Floats, ranking, structural_difference
-from jaxmaxq.files import replacing
+from jaxmaxq.evolution.evidence import Evidence
+from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.runs.engine import Scores
-from jaxmaxq.task.graph import Graph, Indices, Mask
+from jaxmaxq.task.graph import Indices, Mask
+
+UNKNOWN = -2
+"""In the plan of a child that was recorded in format 1."""
 
 
 class Status(IntEnum):
@@ -26,39 +24,55 @@ class Status(IntEnum):
 class Records(NamedTuple):
     """[runs, generations, population]"""
 
-    masks: Mask  # [..., E]
+    masks: Mask  # [..., width]
     status: Indices
     mean_steps: Floats  # over the counted trials; NaN unless its status is OK
     mean_return: Floats
     env_steps: Indices
     parent: Indices  # in the generation before, or -1
     donor: Indices
+    plan: Indices  # [..., S] whose weights each slot started from; -1 for fresh ones
+    trials: Floats  # on which its estimate rests, perhaps from several generations
+    estimate: Floats  # of its fitness; higher is better
+    variance: Floats  # of one trial's fitness
+    age: Indices  # steps of the lifetimes that the search counts as its own
+    merit: Floats  # what ranks it; NaN unless its status is OK
 
     @staticmethod
-    def blank(runs: int, generations: int, population: int, edges: int) -> "Records":
+    def blank(runs: int, generations: int, population: int, width: int, slots: int) -> "Records":
         def filled(value: float, dtype: type, *extra: int) -> np.ndarray:
             return np.full((runs, generations, population, *extra), value, dtype)
 
         return Records(
-            masks=filled(False, bool, edges),
+            masks=filled(False, bool, width),
             status=filled(Status.ABSENT, np.int8),
             mean_steps=filled(np.nan, np.float64),
             mean_return=filled(np.nan, np.float64),
             env_steps=filled(0, np.int32),
             parent=filled(-1, np.int16),
             donor=filled(-1, np.int16),
+            plan=filled(-1, np.int16, slots),
+            trials=filled(0, np.float64),
+            estimate=filled(0, np.float64),
+            variance=filled(0, np.float64),
+            age=filled(0, np.int64),
+            merit=filled(np.nan, np.float64),
         )
 
     def resized(self, generations: int) -> "Records":
         """A copy, cut or padded to that many generations."""
-        runs, own, population, edges = self.masks.shape
-        resized, common = Records.blank(runs, generations, population, edges), min(own, generations)
+        runs, own, population, width = self.masks.shape
+        resized = Records.blank(runs, generations, population, width, self.plan.shape[-1])
+        common = min(own, generations)
         for new, old in zip(resized, self, strict=True):
             new[:, :common] = old[:, :common]
         return resized
 
+    def evidence(self) -> Evidence:
+        return Evidence(self.trials, self.estimate, self.variance)
+
     def fitness(self, measure: str) -> Floats:
-        """Higher is better."""
+        """That of the one lifetime. Higher is better."""
         return -self.mean_steps if measure == "steps" else self.mean_return
 
 
@@ -70,48 +84,3 @@ def assess(scores: Scores, counted: Indices) -> tuple[Indices, Floats, Floats]:
     )
     trials = np.where(status == Status.OK, counted, np.nan)
     return status, tally.counted_steps / trials, tally.counted_return / trials
-
-
-COLUMNS = [
-    *("run", "seed", "generation", "individual", "rank", "status", "mean_steps", "mean_return"),
-    *("env_steps", "difference", "parent", "donor", "hierarchy"),
-]
-
-
-def write_csv(
-    path: Path, records: Records, seeds: Sequence[int], graph: Graph, measure: str
-) -> None:
-    @cache
-    def hierarchy(mask: bytes) -> str:  # it opens with a brace, so a spreadsheet keeps it as text
-        return json.dumps(graph.hierarchy(np.frombuffer(mask, bool)).to_dict(), ensure_ascii=False)
-
-    def number(value: float) -> str:
-        return f"{value:.7g}" if value == value else ""
-
-    words = {status: status.name.lower().replace("_", "-") for status in Status}
-    with replacing(path) as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(COLUMNS)
-        for run, seed in enumerate(seeds):
-            own = Records(*(field[run] for field in records))
-            order = ranking(own.fitness(measure))
-            best = np.take_along_axis(own.masks, order[:, :1, None], axis=1)
-            difference = structural_difference(graph, own.masks, best)
-            present = own.status != Status.ABSENT
-            generation, individual = np.nonzero(present)
-            columns = [
-                (generation + 1).tolist(),
-                individual.tolist(),
-                (order.argsort(-1) + 1)[present].tolist(),
-                map(words.get, own.status[present].tolist()),
-                map(number, own.mean_steps[present].tolist()),
-                map(number, own.mean_return[present].tolist()),
-                own.env_steps[present].tolist(),
-                difference[present].tolist(),
-                *(
-                    ["" if k < 0 else k for k in x[present].tolist()]
-                    for x in (own.parent, own.donor)
-                ),
-                (hierarchy(mask.tobytes()) for mask in own.masks[present]),
-            ]
-            writer.writerows((run, seed, *row) for row in zip(*columns, strict=True))

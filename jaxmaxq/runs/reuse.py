@@ -28,7 +28,7 @@ class Source:
         self._subtasks, self._own = facts.task["subtasks"], layout(setup.model)
         seeds = np.array([run.seed for run in runs])
         matched = (seeds - facts.config["seed"]) % facts.config["runs"]
-        self._masks, self._memory = pick(stored.champions(facts.task["fitness"]), matched)
+        self._masks, self._memory = pick(stored.champions(), matched)
 
     def fits(self, slot: int) -> bool:
         name = self._model.graph.names[slot]

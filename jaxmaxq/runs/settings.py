@@ -41,28 +41,38 @@ class TaskSettings(Schema):
 class EvolutionSettings(Schema):
     population: int = Field(16, ge=1, le=10_000)
     """Hierarchies in each generation."""
-    generations: int = Field(40, ge=0, le=1_000_000)
-    """The most generations of a run. With 0, the first hierarchy is scored from scratch."""
-    max_env_steps: int | None = Field(None, ge=1, le=2**62)
-    """A run's budget: no generation starts after it is spent."""
-    stop_when_converged: bool = True
-    """Stop once the best half of the population is identical in structure."""
+    generations: int = Field(10_000, ge=0, le=1_000_000)
+    """The most generations of a run; 40 for `method=paper`. With 0, the first hierarchy is scored
+    from scratch."""
+    max_env_steps: int | None = Field(4_000_000, ge=1, le=2**62)
+    """A run's budget: no generation starts after it is spent. None for `method=paper`."""
+    stop_when_converged: bool = False
+    """Stop once the best half of the population has one structure; on for `method=paper`."""
     elites: int | None = Field(None, ge=0)
-    """How many of the best go on unchanged; by default a quarter of the population."""
+    """How many of the best go on unchanged; by default a quarter. For `method=paper`."""
     tournament: int = Field(2, ge=1, le=100)
-    """Contestants for each parent's place."""
+    """Contestants for each parent's place. For `method=paper`."""
     may_shrink: bool = True
-    """Crossover may bring a child that the parent has already, which just drops the old one."""
+    """Crossover may bring a child that the parent has already, which just drops the old one.
+    For `method=paper`."""
     always_reset: bool = True
-    """Crossover resets what stands above a leaf even if the leaf replaces itself."""
+    """Crossover resets what stands above a leaf even if the leaf replaces itself. For
+    `method=paper`."""
+    inheritance: Annotated[Literal["lamarckian", "darwinian"], Lower] = "lamarckian"
+    """Whether children inherit what was learned, or only structure."""
     trials: int = Field(16, ge=1, le=10_000_000)
-    """Learning trials of each individual in each generation."""
+    """Trials of a held-out lifetime and, for `method=paper`, of each individual in a generation."""
     counted_trials: Annotated[int | Literal["all"] | None, BeforeValidator(_count_or_all)] = None
     """How many of the last trials make the fitness, or `all`; by default half."""
     initial: Annotated[tuple[Any, ...], OneOrMore] = ()
     """Hierarchies to put in the first population: names, files or mappings."""
     density: Annotated[tuple[Share, Share], AfterValidator(_rising)] = (0.25, 0.8)
-    """The range of the share of edges that a random first hierarchy keeps."""
+    """The range of the share of edges that a random first hierarchy keeps. For
+    `method=paper`."""
+
+    @property
+    def budget(self) -> int:
+        return self.max_env_steps or 2**62
 
     @property
     def elite_count(self) -> int:
@@ -84,6 +94,28 @@ class EvolutionSettings(Schema):
             if value > limit:
                 most = f"evolution.{limit_name} ({limit})"
                 raise UserError(f"evolution.{name}: expected at most {most}, not {value}.")
+
+
+Part = Literal[
+    "mutation",
+    "trimming",
+    "novelty",
+    "niches",
+    "parsimony",
+    "racing",
+    "evidence",
+    "confirmation",
+    "common_numbers",
+]
+
+
+class SearchSettings(Schema):
+    """For `method=adaptive`."""
+
+    steps: int = Field(2000, ge=1, le=10**8)
+    """The steps of a newborn's first life. Its last trial is always played to the end."""
+    without: Annotated[tuple[Part, ...], OneOrMore] = ()
+    """Parts of the search to leave out, for an ablation."""
 
 
 class LearningSettings(Schema):
@@ -143,8 +175,8 @@ class ComputeSettings(Schema):
 
 class Config(Schema):
     task: TaskSettings = TaskSettings()
-    method: Annotated[Literal["paper"], Lower] = "paper"
-    """The search."""
+    method: Annotated[Literal["adaptive", "paper"], Lower] = "adaptive"
+    """The search: ours, or that of the paper."""
     seed: int = Field(0, ge=0, lt=2**62)
     """Run k has the seed `seed + k`."""
     runs: int = Field(1, ge=1, le=MAX_RUNS)
@@ -154,6 +186,7 @@ class Config(Schema):
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
     """Values to try for learning and evolution settings, in every combination."""
     evolution: EvolutionSettings = EvolutionSettings()
+    search: SearchSettings = SearchSettings()
     learning: LearningSettings = LearningSettings()
     reuse: ReuseSettings = ReuseSettings()
     evaluation: EvaluationSettings = EvaluationSettings()
@@ -175,6 +208,16 @@ FIELDS = {name: field for name, field in Config.model_fields.items() if name not
     for name, field in schema.model_fields.items()
 }
 """Every setting by its dotted key, apart from a task's own."""
+
+METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
+    "adaptive": {},
+    "paper": {"evolution": {"generations": 40, "max_env_steps": None, "stop_when_converged": True}},
+}
+ONLY_FOR = {key: "adaptive" for key in FIELDS if key.startswith("search.")} | {
+    f"evolution.{name}": "paper"
+    for name in ("elites", "tournament", "may_shrink", "always_reset", "density")
+}
+"""Settings that one method alone reads."""
 
 _SHARED_BY_ALL_RUNS = {"learning.algorithm", "learning.all_states", "evolution.initial"}
 SWEEPABLE = {k for k in FIELDS if k.startswith(("learning.", "evolution."))} - _SHARED_BY_ALL_RUNS

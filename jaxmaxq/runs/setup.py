@@ -13,10 +13,19 @@ from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs import registry, trust
 from jaxmaxq.runs.hierarchies import as_hierarchy
 from jaxmaxq.runs.layers import Layer, from_mapping, merge, source_of, to_config
-from jaxmaxq.runs.settings import MAX_RUNS, Config, EvolutionSettings, LearningSettings
+from jaxmaxq.runs.settings import (
+    MAX_RUNS,
+    METHOD_DEFAULTS,
+    ONLY_FOR,
+    Config,
+    EvolutionSettings,
+    LearningSettings,
+)
 from jaxmaxq.schema import validate
 from jaxmaxq.task.graph import Mask
 from jaxmaxq.task.task import Task
+
+TASKS_DEFAULTS = "The task's defaults"
 
 
 class Run(NamedTuple):
@@ -74,9 +83,14 @@ def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | No
     elif options:
         raise UserError(f"task.{next(iter(options))} has no effect on a task passed as an object.")
 
-    layers.insert(0, from_mapping(task.defaults, "The task's defaults"))
+    common = {key: value for key, value in task.defaults.items() if key not in METHOD_DEFAULTS}
+    layers.insert(0, from_mapping(common, TASKS_DEFAULTS))
     if to_config(layers).hierarchy is not None:
         layers.append(_without_evolution(given))
+    method = to_config(layers).method
+    layers.insert(1, from_mapping(task.defaults.get(method, {}), TASKS_DEFAULTS))
+    layers.insert(0, from_mapping(METHOD_DEFAULTS[method]))
+    _check_method(method, to_config(layers[:3]), given)
     layers.append(from_mapping({"task": options, **_self_contained(task, to_config(layers))}))
     config = to_config(layers)
     setup = Setup(config, task, factory, _expand(config, layers))
@@ -104,6 +118,16 @@ def _for_task(stored: Layer, name: str) -> Layer:
     return stored._replace(values=kept)
 
 
+def _check_method(method: str, defaults: Config, given: Sequence[Layer]) -> None:
+    """A setting that would have no effect must not be passed over in silence."""
+    usual = from_mapping(defaults.to_dict()).values
+    for layer in given:
+        for key, value in layer.values.items():
+            own = ONLY_FOR.get(key.removeprefix("sweep."), method)
+            if own != method and value != usual.get(key):
+                raise UserError(f"{key} has no effect with method={method}. Add method={own}.")
+
+
 def _without_evolution(given: Sequence[Layer]) -> Layer:
     forced: dict[str, Any] = {
         "evolution.population": 1,
@@ -115,7 +139,7 @@ def _without_evolution(given: Sequence[Layer]) -> Layer:
     for key, value in forced.items():
         if values.get(key, value) != value:
             raise UserError(f"`hierarchy` trains one hierarchy alone, so {key} cannot be set.")
-    return Layer(forced)
+    return Layer(forced | {"method": "paper"})  # whose one elite lives on, trial after trial
 
 
 def _self_contained(task: Task, config: Config) -> dict[str, Any]:
@@ -150,6 +174,9 @@ def _check_against_task(setup: Setup, is_new: bool) -> None:
     reuse = setup.config.reuse
     if reuse.frozen and not reuse.weights and is_new:
         raise UserError("reuse.frozen needs reuse.weights: there is nothing to freeze yet.")
+    config = setup.config
+    if setup.task.graph.genes.blanks and config.method == "paper" and config.hierarchy is None:
+        raise UserError("method=paper cannot discover subtasks, as it has no mutation.")
     for subtask in reuse.frozen:
         setup.task.graph.slot(subtask)
     most = (2**31 - 1) // max(setup.task.environment.step_limit, 1)  # steps count in 32 bits

@@ -14,11 +14,12 @@ from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.jobs import pick
 from jaxmaxq.runs.layers import Layer
 from jaxmaxq.runs.memory import check_memory
-from jaxmaxq.runs.population import Populations, Snapshot, first_snapshot
+from jaxmaxq.runs.population import Populations
 from jaxmaxq.runs.progress import Display
 from jaxmaxq.runs.recorder import Recorder
 from jaxmaxq.runs.reuse import starting_memories
 from jaxmaxq.runs.setup import Setup, resolve
+from jaxmaxq.runs.snapshot import Snapshot, first_snapshot
 from jaxmaxq.task.check import check_description
 from jaxmaxq.task.probing import probe
 from jaxmaxq.task.task import Task

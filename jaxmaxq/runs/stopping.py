@@ -9,22 +9,20 @@ from jaxmaxq.runs.records import Records
 from jaxmaxq.runs.results import NONE_FUNCTIONS
 from jaxmaxq.runs.setup import Run
 from jaxmaxq.task.graph import Indices
-from jaxmaxq.task.task import Task
 
 
 class Limits:
     """Methods take each run's latest records [R, P], and its generations and steps so far [R]."""
 
-    def __init__(self, task: Task, runs: Sequence[Run]) -> None:
-        self._measure = task.fitness
+    def __init__(self, runs: Sequence[Run]) -> None:
         self._population = np.array([run.evolution.population for run in runs])
         self._cap = np.array([run.evolution.generations for run in runs])
-        self._budget = np.array([run.evolution.max_env_steps or 2**62 for run in runs])
+        self._budget = np.array([run.evolution.budget for run in runs])
         self._may_converge = np.array([run.evolution.stop_when_converged for run in runs])
 
     def reasons(self, latest: Records, generations: Indices, env_steps: Indices) -> np.ndarray:
         """[R] Why each run has stopped, or an empty string."""
-        fitness, begun = latest.fitness(self._measure), generations > 0
+        fitness, begun = latest.merit, generations > 0
         converged = has_converged(latest.masks, fitness, self._population)
         reasons = {
             NONE_FUNCTIONS: begun & ~np.isfinite(fitness).any(1),

@@ -4,7 +4,6 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,11 +14,9 @@ from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.interrupts import Stopped
 from jaxmaxq.runs.layers import Layer
 from jaxmaxq.runs.loop import Loop
-from jaxmaxq.runs.population import Snapshot
 from jaxmaxq.runs.progress import Display, Standing
-from jaxmaxq.runs.records import write_csv
 from jaxmaxq.runs.results import Result
-from jaxmaxq.runs.setup import Setup, split_task
+from jaxmaxq.runs.setup import split_task
 from jaxmaxq.runs.starting import Start, new_run, resumed_run
 from jaxmaxq.task.task import Task
 
@@ -80,18 +77,12 @@ def train(
             train_seconds=loop.facts.train_seconds,
             compile_seconds=loop.facts.compile_seconds,
             folder=folder.path if folder else None,
-            write_records=None if folder else partial(_write_records, start.setup, snapshot),
         )
         result = start.recorder.conclude(result)
         if folder and cluster.is_leader():
             display.stage("Writing the report")
             _write_report(result, folder, display)
         return result
-
-
-def _write_records(setup: Setup, snapshot: Snapshot, path: Path) -> None:
-    seeds = [run.seed for run in setup.runs]
-    write_csv(path, snapshot.records, seeds, setup.task.graph, setup.task.fitness)
 
 
 def _write_report(result: Result, folder: Folder, display: Display) -> None:

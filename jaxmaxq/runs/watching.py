@@ -15,7 +15,7 @@ from jaxmaxq.maxq.lifetime import STRIDE, Job, Life, begin, is_over, stride_numb
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import Options, Wiring, wire
-from jaxmaxq.maxq.stack import Stack
+from jaxmaxq.maxq.stack import Stack, running_edges
 from jaxmaxq.maxq.values import evaluate
 from jaxmaxq.runs.jobs import example_job, pick
 from jaxmaxq.task.environment import Tree
@@ -76,10 +76,10 @@ def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
 def _along(model: Model, job: Job, wiring: Wiring, life: Life, stack: Stack) -> tuple[Array, Array]:
     """A stack's edges, and its values: those of a hierarchy that holds no other edge."""
     graph, nodes = model.graph, model.nodes
-    slots, called = jnp.asarray(nodes.slot)[stack.node], jnp.roll(stack.node, -1)
+    called = jnp.roll(stack.node, -1)
     calls = (stack.node != NOBODY) & (stack.node < nodes.first_leaf)
-    first_edges = jnp.array([edges[0].index for edges in graph.calls])
-    edges = jnp.where(calls, first_edges[slots] + stack.choice, NOBODY)
+    edges = running_edges(model, stack)
+    held = (edges == np.arange(len(graph.edges))[:, None]).any(1)
 
     # A frame keeps the argument that it was called with, whatever the binding would say now.
     arguments = called - jnp.asarray(nodes.callee)[stack.node, stack.choice]
@@ -88,11 +88,11 @@ def _along(model: Model, job: Job, wiring: Wiring, life: Life, stack: Stack) -> 
     running = bitsets.of(stack.node, nodes.count)
     values = evaluate(
         model,
-        wiring._replace(edges=(edges == np.arange(len(graph.edges))[:, None]).any(1)),
+        wiring._replace(mask=wiring.mask.at[: len(held)].set(held)),
         job.rates,
         life.agent.memory,
         life.percept.seen,
-        Options(running, running[None], passed.sum(1)),
+        Options(running, running[None], passed.sum(1), running),
         running,
         jnp.zeros(nodes.levels),
     )

@@ -8,6 +8,7 @@ import jax.numpy as jnp
 import numpy as np
 
 from jaxmaxq.errors import UserError
+from jaxmaxq.task.discovery import Blank
 from jaxmaxq.task.environment import TimeStep, Tree
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.inputs import Continuous, Discrete, read
@@ -97,6 +98,8 @@ def _check_readers(subtask: Subtask, observation: Tree) -> None:
         readers += [(name, getattr(subtask, name), TRUTH) for name in ("goal", "failure")]
         if callable(subtask.pseudo_reward):
             readers.append(("pseudo_reward", subtask.pseudo_reward, NUMBER))
+        if isinstance(subtask, Blank):
+            readers += [(f"event '{k}'", reader, TRUTH) for k, reader in subtask.events.items()]
     elif isinstance(subtask, Leaf):
         readers.append(("`active`", subtask.active, TRUTH))
         if subtask.reward is not None:

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.task.hierarchy import Hierarchy
+from jaxmaxq.task.genes import Genes
+from jaxmaxq.task.hierarchy import Hierarchy, subtask_of
 from jaxmaxq.task.inputs import Reader
 from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
 
@@ -38,6 +40,7 @@ class Graph:
         parent, child: [edges] The slots that each edge joins.
         depth: [slots] The longest path from the root.
         height: [slots] The longest path to a leaf.
+        width: The length of a mask: the edges, and then any other `genes`.
     """
 
     def __init__(self, subtasks: Sequence[Subtask]) -> None:
@@ -62,6 +65,8 @@ class Graph:
                 raise UserError(f"No subtask lists '{composite.name}' among its parents.")
         self.parent = np.array([edge.parent for edge in self.edges])
         self.child = np.array([edge.child for edge in self.edges])
+        self.genes = Genes(self.composites, self.parent.tolist())
+        self.width = len(self.genes.owner)
         self.depth, self.height = np.zeros((2, len(self.subtasks)), int)
         for down, up in zip(self.edges, reversed(self.edges), strict=True):
             self.depth[down.child] = max(self.depth[down.child], self.depth[down.parent] + 1)
@@ -91,38 +96,74 @@ class Graph:
         return self.below(masks, np.arange(len(self.subtasks)) == ROOT)
 
     def prune(self, masks: Mask) -> Mask:
-        """The masks without the edges that the root cannot reach."""
-        return masks & self.members(masks)[..., self.parent]
+        """The masks without what belongs to composites that the root cannot reach."""
+        return masks & self.members(masks)[..., self.genes.owner]
+
+    def calling(self, masks: Mask) -> Mask:
+        """[..., composites]: those that have a child."""
+        starts = [calls[0].index for calls in self.calls]
+        return np.logical_or.reduceat(masks[..., : len(self.edges)], starts, axis=-1)
 
     def childless(self, masks: Mask) -> Mask:
         """[..., composites]: members that have nothing to call."""
-        calling = np.logical_or.reduceat(masks, [calls[0].index for calls in self.calls], axis=-1)
-        return self.members(masks)[..., : len(self.composites)] & ~calling
+        return self.members(masks)[..., : len(self.composites)] & ~self.calling(masks)
 
     def mask(self, hierarchy: Mapping[str, Sequence[str]]) -> Mask:
-        """[edges] for a legal hierarchy; an error that says why for any other."""
-        mask = np.zeros(len(self.edges), bool)
-        for parent, children in Hierarchy(hierarchy).items():
-            if self.slot(parent) in self.leaves:
+        """[width] for a legal hierarchy; an error that says why for any other."""
+        mask, hierarchy = np.zeros(self.width, bool), Hierarchy(hierarchy)
+        slots = self._slots_of(hierarchy)
+        given = {slot: label for label, slot in slots.items()}
+        labels = [given.get(slot, name) for slot, name in enumerate(self.names)]
+        for parent, children in hierarchy.items():
+            if (slot := slots[parent]) in self.leaves:
                 raise UserError(f"'{parent}' is a leaf, so it cannot have children.")
-            allowed = {edge.name: edge.index for edge in self.calls[self.slot(parent)]}
+            self.genes.write(mask, slot, parent)
+            allowed = {self.call(edge, labels): edge.index for edge in self.calls[slot]}
             for child in children:
                 if child not in allowed:
                     raise UserError(f"'{parent}' cannot call '{child}'. {suggest(child, allowed)}")
                 mask[allowed[child]] = True
-        for slot in np.flatnonzero(self.childless(mask)):
-            raise UserError(f"The hierarchy gives '{self.names[slot]}' no children.")
-        for slot in self.parent[mask & ~self.prune(mask)]:
-            raise UserError(f"Nothing in the hierarchy leads to '{self.names[slot]}'.")
+        for slot in np.flatnonzero(self.childless(mask)).tolist():
+            raise UserError(f"The hierarchy gives '{labels[slot]}' no children.")
+        for slot in self.genes.owner[mask & ~self.prune(mask)]:
+            raise UserError(f"Nothing in the hierarchy leads to '{labels[slot]}'.")
         return mask
 
     def flat(self) -> Hierarchy:
         """The root alone, with every leaf that it may call: flat Q-learning."""
-        return self.hierarchy((self.parent == ROOT) & (self.child >= len(self.composites)))
+        leaves = [edge.name for edge in self.calls[ROOT] if edge.child in self.leaves]
+        return Hierarchy({self.names[ROOT]: leaves} if leaves else {})
+
+    def labels(self, mask: Mask) -> list[str]:
+        """[slots] What a hierarchy calls its subtasks: their names, with what has evolved."""
+        own = self.genes.labels(mask, np.flatnonzero(self.calling(mask)).tolist())
+        return [own.get(slot, name) for slot, name in enumerate(self.names)]
 
     def hierarchy(self, mask: Mask) -> Hierarchy:
-        children = ([edge.name for edge in calls if mask[edge.index]] for calls in self.calls)
-        return Hierarchy({self.names[k]: names for k, names in enumerate(children) if names})
+        labels = self.labels(mask)
+        children = ([self.call(e, labels) for e in calls if mask[e.index]] for calls in self.calls)
+        return Hierarchy({labels[k]: names for k, names in enumerate(children) if names})
+
+    def call(self, edge: Edge, labels: Sequence[str]) -> str:
+        """An edge's child as a hierarchy with those labels writes it."""
+        return labels[edge.child] + edge.name.removeprefix(self.names[edge.child])
+
+    def _slots_of(self, hierarchy: Hierarchy) -> dict[str, int]:
+        """For each label of a composite. Blanks are filled in order, callers first."""
+        calls = {label: list(map(subtask_of, children)) for label, children in hierarchy.items()}
+        labels = list(dict.fromkeys(chain(calls, *calls.values())))
+        waiting = [label for label in labels if self.genes.is_blank(label)]
+        if len(waiting) > len(self.genes.blanks):
+            room = f"the task has {len(self.genes.blanks)} slots"
+            raise UserError(f"The hierarchy describes {len(waiting)} subtasks, and {room}.")
+        slots = {x: self.slot(self.genes.name_in(x)) for x in calls if x not in waiting}
+        if len(set(slots.values())) < len(slots):
+            raise UserError("The hierarchy holds one composite twice, seeing different inputs.")
+        for slot in self.genes.blanks[: len(waiting)]:
+            called = {child for label in waiting for child in calls.get(label, ())}
+            first = next((label for label in waiting if label not in called), waiting[0])
+            slots[waiting.pop(waiting.index(first))] = slot
+        return slots
 
 
 def _ways_to_call(subtask: Subtask) -> Mapping[str, Reader | None]:

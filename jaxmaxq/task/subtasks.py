@@ -59,12 +59,14 @@ class Composite(Subtask):
         pseudo_reward: A number, given at every non-goal end, or a reader, asked at every end.
         edge_inputs: For the named children, what the completion function depends on in place
             of `inputs`.
+        evolves_inputs: The adaptive search may hide any of its inputs from it.
     """
 
     goal: Reader | None = None
     failure: Reader | None = None
     pseudo_reward: float | Reader = -1.0
     edge_inputs: Mapping[str, Sequence[Input]] = field(default_factory=dict)
+    evolves_inputs: bool = False
 
     def is_active(self, observation: Tree, argument: Array) -> Array:
         at_goal = _holds(self.goal, observation, argument, False)

@@ -37,7 +37,8 @@ class Task:
             of the state, as an agent that never explores can then get stuck for good.
         checked: Skip the checks with which training starts, and save about a second. It is for a
             task whose own tests call `check_task`.
-        defaults: Settings that suit the task, such as `{"learning": {"gamma": 1.0}}`.
+        defaults: Settings that suit the task, such as `{"learning": {"gamma": 1.0}}`. Those under
+            `"paper"` or `"adaptive"` hold for that method alone.
     """
 
     environment: Environment

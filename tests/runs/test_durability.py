@@ -197,7 +197,7 @@ def test_a_run_goes_on_with_other_devices_and_comes_back(run, unbroken, python):
 def test_a_stored_run_of_each_format_resumes(number):
     run = Path(shutil.copytree(HERE / "stored" / f"format-{number}" / "corridor", "run"))
     setup, snapshot = open_run(run, "corridor:make_task", {})
-    (mask,), memory = snapshot.champions("return")
+    (mask,), memory = snapshot.champions()
     assert setup.task.graph.hierarchy(mask) == setup.task.hierarchies["by_hand"]
     slot = setup.task.graph.slot("right")
     weights = jax.tree.map(lambda x: jnp.asarray(x[0]), memory.weights[slot].inner)

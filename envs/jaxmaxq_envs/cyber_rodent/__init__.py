@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field
 
-from jaxmaxq import Environment, Lesson, Task
+from jaxmaxq import Environment, Lesson, Task, generalist
 from jaxmaxq_envs.cyber_rodent import robot, subtasks
 from jaxmaxq_envs.cyber_rodent.arena import BUILT_IN, ArenaSetting, load_arena
 from jaxmaxq_envs.cyber_rodent.drawing import draw
@@ -17,31 +17,40 @@ def make_task(
     arena: ArenaSetting = "e1",
     skill_discount: Annotated[float, Field(ge=0, lt=1)] = 0.8,
     pretrain: bool = True,
+    discover: bool = False,
 ) -> Task:
     """The paper's task.
 
     Args:
-        arena: `e1`, `e2`, `e3`, a YAML file, or its content as a mapping.
+        arena: `e1`, `e2`, `e3`, a YAML file, or its content as a mapping. With a list of them,
+            each trial is in one, at random.
         skill_discount: How far Avoid and Wander look ahead.
         pretrain: If false, each individual learns the skills along with everything else.
+        discover: Leave out the paper's composites, and let evolution build its own from events.
     """
-    layouts = [load_arena(name) for name in (arena, *BUILT_IN)]
-    # One shape for all four, so that one program serves pretraining and evolution.
+    arenas = arena if isinstance(arena, list | tuple) else [arena]
+    layouts = [load_arena(name) for name in (*BUILT_IN, *arenas)]
+    # One shape for all, so that one program serves pretraining and evolution.
     walls = -(-max(len(layout.segments) for layout in layouts) // 16) * 16
     batteries = max(len(layout.batteries) for layout in layouts)
-    own, *classrooms = (layout.arrays(walls, batteries) for layout in layouts)
+    arrays = [layout.arrays(walls, batteries) for layout in layouts]
+    classrooms, own = arrays[: len(BUILT_IN)], arrays[len(BUILT_IN) :]
+    skills, named = subtasks.skills(skill_discount), {} if discover else subtasks.HIERARCHIES
     lessons = [
-        Lesson(subtasks.NAIVE, LESSON_TRIALS, beta, classroom)
+        Lesson(named.get("naive", {"root": subtasks.SKILLS}), LESSON_TRIALS, beta, classroom)
         for beta in LESSON_BETAS
         for classroom in classrooms
     ]
-    return Task(
-        Environment(robot.reset, robot.step, STEP_LIMIT, own, robot.restart, robot.UNIFORMS, draw),
-        [*subtasks.composites(), *subtasks.skills(skill_discount)],
+    task = Task(
+        Environment(
+            robot.reset, robot.step, STEP_LIMIT, own[0], robot.restart, robot.UNIFORMS, draw
+        ),
+        subtasks.from_events(skills) if discover else [*subtasks.composites(), *skills],
         fitness="steps",
-        hierarchies={"naive": subtasks.NAIVE, "reference": subtasks.REFERENCE},
+        hierarchies=named,
         pretraining=lessons if pretrain else (),
         greedy=False,
         checked=True,
-        defaults={"evolution": {"initial": ["naive"]}},
+        defaults={} if discover else {"paper": {"evolution": {"initial": ["naive"]}}},
     )
+    return generalist(task, own) if len(own) > 1 else task

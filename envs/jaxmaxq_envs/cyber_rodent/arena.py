@@ -132,9 +132,19 @@ def _built_in(name: str) -> Layout:
     return Layout.from_file(BUILT_IN[name])
 
 
-ArenaSetting = Annotated[
-    Any,
-    BeforeValidator(read_arena),
-    PlainSerializer(lambda arena: arena if isinstance(arena, str) else arena.model_dump()),
-]
-"""The type of a task's option that names an arena."""
+def _read_all(given: Any) -> Any:
+    if not isinstance(given, list | tuple):
+        return read_arena(given)
+    if not given:
+        raise UserError("expected at least one arena.")
+    return [read_arena(one) for one in given]
+
+
+def _plain(arena: Any) -> Any:
+    if isinstance(arena, list):
+        return list(map(_plain, arena))
+    return arena if isinstance(arena, str) else arena.model_dump()
+
+
+ArenaSetting = Annotated[Any, BeforeValidator(_read_all), PlainSerializer(_plain)]
+"""The type of a task's option that names an arena, or a list of them."""

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq import RBF, Composite, Continuous, Discrete, Skill
+from jaxmaxq import RBF, Composite, Continuous, Discrete, Skill, Subtask, discover
 from jaxmaxq_envs.cyber_rodent.robot import Observation, Sighting
 
 SKILLS = ["avoid", "wander", "battery", "nest", "rotate"]
@@ -28,6 +28,8 @@ REFERENCE = {
 }
 """A hierarchy that never has a choice to make."""
 
+HIERARCHIES = {"naive": NAIVE, "reference": REFERENCE}
+
 
 def _either(first: Array, a: Sighting, b: Sighting) -> Sighting:
     return jax.tree.map(lambda x, y: jnp.where(first, x, y), a, b)
@@ -44,19 +46,29 @@ TARGET = [
 ]
 IN_SIGHT = Discrete("in_sight", lambda o: _target(o).visible, 2)
 CARRYING = Discrete("carrying", lambda o: o.carrying, 2)
+GRID = RBF(centers={"proximity": 2, "distance": 2, "angle": 3})
+EVENTS = {
+    "carrying": lambda o: o.carrying,
+    "battery_visible": lambda o: o.battery.visible,
+    "nest_visible": lambda o: o.nest.visible,
+}
+
+
+def from_events(skills: list[Skill]) -> list[Subtask]:
+    """Any composite may see what the paper's root does."""
+    return discover(skills, EVENTS, [PROXIMITY, *TARGET, IN_SIGHT, CARRYING], approximator=GRID)
 
 
 def composites() -> list[Composite]:
-    grid = RBF(centers={"proximity": 2, "distance": 2, "angle": 3})
     searching, approaching = [PROXIMITY], [PROXIMITY, *TARGET]
     return [
-        Composite("root", inputs=[*approaching, IN_SIGHT, CARRYING], approximator=grid),
+        Composite("root", inputs=[*approaching, IN_SIGHT, CARRYING], approximator=GRID),
         Composite(
             "capture",
             parents=["root"],
             goal=lambda o: o.carrying,
             inputs=[*approaching, IN_SIGHT],
-            approximator=grid,
+            approximator=GRID,
         ),
         Composite(
             "deliver",
@@ -64,7 +76,7 @@ def composites() -> list[Composite]:
             goal=lambda o: o.delivered,
             failure=lambda o: ~o.carrying,
             inputs=[*approaching, IN_SIGHT],
-            approximator=grid,
+            approximator=GRID,
         ),
         Composite(
             "find_battery",
@@ -72,7 +84,7 @@ def composites() -> list[Composite]:
             goal=lambda o: o.battery.visible,
             failure=lambda o: o.carrying,
             inputs=searching,
-            approximator=grid,
+            approximator=GRID,
         ),
         Composite(
             "capture_battery",
@@ -80,7 +92,7 @@ def composites() -> list[Composite]:
             goal=lambda o: o.carrying,
             failure=lambda o: ~o.battery.visible,
             inputs=approaching,
-            approximator=grid,
+            approximator=GRID,
         ),
         Composite(
             "find_nest",
@@ -88,7 +100,7 @@ def composites() -> list[Composite]:
             goal=lambda o: o.nest.visible | o.delivered,
             failure=lambda o: ~o.carrying,
             inputs=searching,
-            approximator=grid,
+            approximator=GRID,
         ),
         Composite(
             "return_nest",
@@ -96,7 +108,7 @@ def composites() -> list[Composite]:
             goal=lambda o: o.delivered,
             failure=lambda o: ~o.carrying | ~o.nest.visible,
             inputs=approaching,
-            approximator=grid,
+            approximator=GRID,
         ),
     ]
 

@@ -33,14 +33,15 @@ def make_task(
     uses_rbf = small if approximator is None else approximator == "rbf"
     function = RBF(centers) if uses_rbf else Network()
     rate, epsilon = (0.5, 0.02) if uses_rbf else (0.1, 0.2)
-    defaults: dict[str, dict[str, object]] = {
+    defaults: dict[str, dict[str, Any]] = {
         "learning": {"gamma": 0.99, "alpha": rate, "leaf_alpha": rate, "epsilon": epsilon},
-        "evolution": {"population": 8, "trials": 40, "generations": 10},
+        "evolution": {"population": 8, "trials": 40},
+        "paper": {"evolution": {"generations": 10}},
         "evaluation": {"greedy": True},
     }
     if id == "MountainCar-v0":
         subtasks = mountain_car.subtasks(adapter, function)
-        defaults["evolution"]["initial"] = ["swings"]
+        defaults["paper"]["evolution"]["initial"] = ["swings"]
         hierarchies = {"swings": mountain_car.SWINGS}
         environment = replace(adapter.environment, draw=mountain_car.draw)
         return Task(environment, subtasks, hierarchies=hierarchies, defaults=defaults)

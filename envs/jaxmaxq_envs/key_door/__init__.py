@@ -4,7 +4,18 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from jaxmaxq import Box, Circle, Composite, Discrete, Environment, Line, Shape, Task
+from jaxmaxq import (
+    Box,
+    Circle,
+    Composite,
+    Discrete,
+    Environment,
+    Line,
+    Shape,
+    Subtask,
+    Task,
+    discover,
+)
 from jaxmaxq_envs.grid import MOVES, Grid, moves
 from jaxmaxq_envs.tabular import Transition, World, tabulate, thresholds
 
@@ -50,33 +61,30 @@ def _draw(params: np.ndarray, state: int) -> Iterator[Shape]:
 
 _cell = tabulate(STATES, lambda state: state // STAGES)
 _stage = tabulate(STATES, lambda state: state % STAGES)
+CELL, STAGE = Discrete("cell", _cell, len(GRID.cells)), Discrete("stage", _stage, STAGES)
 
 
-def make_task() -> Task:
-    starts = [cell * STAGES + stage for cell in GRID.marked(".") for stage in range(HELD)]
-    world = World(STATES, len(MOVES), starts, _rule)
-    cell = Discrete("cell", _cell, len(GRID.cells))
-    stage = Discrete("stage", _stage, STAGES)
-    subtasks = [
+def _designed() -> list[Subtask]:
+    return [
         Composite(
             "root",
-            inputs=[cell, stage],
-            edge_inputs={"unlock": [], "get_key": [stage], "open_door": [], "leave": []},
+            inputs=[CELL, STAGE],
+            edge_inputs={"unlock": [], "get_key": [STAGE], "open_door": [], "leave": []},
         ),
         Composite(
             "unlock",
             parents=["root"],
             goal=lambda o: _stage(o) == OPEN,
             pseudo_reward=0,
-            inputs=[cell, stage],
-            edge_inputs={"get_key": [stage], "open_door": []},
+            inputs=[CELL, STAGE],
+            edge_inputs={"get_key": [STAGE], "open_door": []},
         ),
         Composite(
             "get_key",
             parents=["root", "unlock"],
             goal=lambda o: _stage(o) >= HELD,
             pseudo_reward=0,
-            inputs=[cell, stage],
+            inputs=[CELL, STAGE],
         ),
         Composite(
             "open_door",
@@ -84,29 +92,40 @@ def make_task() -> Task:
             goal=lambda o: _stage(o) == OPEN,
             failure=lambda o: _stage(o) < HELD,
             pseudo_reward=0,
-            inputs=[cell],
+            inputs=[CELL],
         ),
         Composite(
             "leave",
             parents=["root"],
             failure=lambda o: _stage(o) != OPEN,
             pseudo_reward=0,
-            inputs=[cell],
+            inputs=[CELL],
         ),
         *moves(list(NESTED)),
     ]
+
+
+def _from_events() -> list[Subtask]:
+    events = {"has_key": lambda o: _stage(o) >= HELD, "door_open": lambda o: _stage(o) == OPEN}
+    return discover(moves([]), events, [CELL, STAGE], pseudo_reward=0)
+
+
+def make_task(discover: bool = False) -> Task:
+    """The task, with subtasks for the key, the door and the way out.
+
+    Args:
+        discover: Leave those out, and let evolution build its own from events.
+    """
+    starts = [cell * STAGES + stage for cell in GRID.marked(".") for stage in range(HELD)]
+    world = World(STATES, len(MOVES), starts, _rule)
     return Task(
         Environment(world.reset, world.step, STEP_LIMIT, thresholds(1), uniforms=1, draw=_draw),
-        subtasks,
-        hierarchies={"nested": NESTED},
+        _from_events() if discover else _designed(),
+        hierarchies={} if discover else {"nested": NESTED},
         defaults={
             "learning": {"gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
-            "evolution": {
-                "trials": 600,
-                "counted_trials": "all",
-                "generations": 5,
-                "density": [0.75, 0.95],
-            },
+            "evolution": {"trials": 600, "counted_trials": "all"},
+            "paper": {"evolution": {"generations": 5, "density": [0.75, 0.95]}},
             "evaluation": {"greedy": True},
         },
     )

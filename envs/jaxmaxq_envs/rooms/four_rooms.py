@@ -38,8 +38,10 @@ def _around(mark: str) -> np.ndarray:
 
 
 def make_four_rooms(goal: tuple[int, int] = (9, 9)) -> Task:
-    """Args:
-    goal: Its row and column, from zero at the top left of the border.
+    """The Four Rooms of Sutton, Precup and Singh.
+
+    Args:
+        goal: Its row and column, from zero at the top left of the border.
     """
     if goal not in GRID.marks:
         raise UserError(f"task.goal: {list(goal)} is not a free cell of the Four Rooms.")
@@ -65,12 +67,14 @@ def make_four_rooms(goal: tuple[int, int] = (9, 9)) -> Task:
         },
         defaults={
             "learning": {"gamma": 1.0, "alpha": 0.05, "leaf_alpha": 1.0, "beta_max": 3.0},
-            "evolution": {
-                "population": 8,
-                "trials": 2000,
-                "generations": 5,
-                "initial": ["hallways"],
-                "density": [0.75, 0.95],
+            "evolution": {"trials": 2000},
+            "paper": {
+                "evolution": {
+                    "population": 8,
+                    "generations": 5,
+                    "initial": ["hallways"],
+                    "density": [0.75, 0.95],
+                }
             },
             "evaluation": {"greedy": True},
         },

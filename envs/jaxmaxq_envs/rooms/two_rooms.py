@@ -36,8 +36,10 @@ def _draw(params: np.ndarray, here: int) -> Iterator[Shape]:
 
 
 def make_two_rooms(pseudo_rewards: bool = True) -> Task:
-    """Args:
-    pseudo_rewards: Tell Exit what each door is worth. If false, it takes the nearest.
+    """Dietterich's example of what recursive optimality loses.
+
+    Args:
+        pseudo_rewards: Tell Exit what each door is worth. If false, it takes the nearest.
     """
     world = World(STATES, len(STEPS), [k for k in range(STATES) if k != GOAL], _rule)
     inputs = [Discrete("cell", lambda cell: cell, STATES)]
@@ -68,7 +70,8 @@ def make_two_rooms(pseudo_rewards: bool = True) -> Task:
         },
         defaults={
             "learning": {"gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
-            "evolution": {"trials": 200, "generations": 10},
+            "evolution": {"trials": 200},
+            "paper": {"evolution": {"generations": 10}},
             "evaluation": {"greedy": True},
         },
     )

@@ -12,20 +12,25 @@ def make_task(
     fickle: bool = False,
     abstraction: bool = True,
     initial: float = 0.0,
+    discover: bool = False,
 ) -> Task:
-    """Args:
-    rainy: A move slips to each side with probability 0.1.
-    fickle: With probability 0.3, the first move with the passenger changes the destination.
-    abstraction: If false, every value depends on the whole state.
-    initial: The completion values before any learning. At 0, Navigate tries every move in every
-        cell, and so ends up optimal. At -5 it is good sooner, but may miss a shortcut.
+    """Gymnasium's Taxi-v4, with Dietterich's subtasks.
+
+    Args:
+        rainy: A move slips to each side with probability 0.1.
+        fickle: With probability 0.3, the first move with the passenger changes the destination.
+        abstraction: If false, every value depends on the whole state.
+        initial: The completion values before any learning. At 0, Navigate tries every move in every
+            cell, and so ends up optimal. At -5 it is good sooner, but may miss a shortcut.
+        discover: Leave out his subtasks, and let evolution build its own from events.
     """
     table = Table(initial)
+    designed = subtasks.abstracted if abstraction else subtasks.unabstracted
     alpha, trials = (0.03, 2000) if rainy else (0.25, 800) if fickle else (1.0, 400)
     return Task(
         replace(world.environment(rainy, fickle), draw=draw),
-        subtasks.abstracted(table) if abstraction else subtasks.unabstracted(table),
-        hierarchies={"dietterich": subtasks.DIETTERICH},
+        subtasks.from_events(table) if discover else designed(table),
+        hierarchies={} if discover else {"dietterich": subtasks.DIETTERICH},
         defaults={
             "learning": {
                 "gamma": 1.0,
@@ -35,11 +40,11 @@ def make_task(
                 "epsilon": 0.2 if rainy else 0.1,
             },
             "evolution": {
-                "generations": 8,
                 "trials": trials,
                 "counted_trials": "all",  # so that a fast learner is a fit one
-                "density": [0.75, 0.95],  # crossover cannot bring back an action that is lost
             },
+            # Crossover cannot bring back an action that is lost.
+            "paper": {"evolution": {"generations": 8, "density": [0.75, 0.95]}},
             "evaluation": {"greedy": True, "polling": fickle},
         },
     )

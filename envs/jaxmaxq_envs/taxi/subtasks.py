@@ -5,7 +5,7 @@ from functools import partial
 
 from jax import Array
 
-from jaxmaxq import Action, Composite, Discrete, Table
+from jaxmaxq import Action, Composite, Discrete, Subtask, Table, discover
 from jaxmaxq_envs.tabular import tabulate
 from jaxmaxq_envs.taxi import world
 from jaxmaxq_envs.taxi.world import ABOARD, LANDMARKS, MOVES, cell, destination, passenger
@@ -89,6 +89,17 @@ def abstracted(table: Table) -> list[Composite | Action]:
             inputs=[Discrete("outcome", _putdown_outcome, 3)],
         ),
     ]
+
+
+def from_events(table: Table) -> list[Subtask]:
+    events = {
+        "aboard": _aboard,
+        "at_passenger": lambda o: _landmark(o) == passenger(o),
+        "at_destination": lambda o: _landmark(o) == destination(o),
+    }
+    leaves = [s for s in abstracted(table) if isinstance(s, Action)]
+    inputs = [CELL, PASSENGER, DESTINATION]
+    return discover(leaves, events, inputs, approximator=table, pseudo_reward=WRONG_LANDMARK)
 
 
 def unabstracted(table: Table) -> list[Composite | Action]:

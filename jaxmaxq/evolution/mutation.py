@@ -1,0 +1,146 @@
+"""Small changes to a hierarchy, and which of its learning they leave valid.
+
+An operator takes masks [n, width] and uniform `draws` [n, 3], and changes the masks in place.
+Where it has nothing to work on, it changes nothing.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
+
+import numpy as np
+
+from jaxmaxq.evolution.sampling import complete, pick
+from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.task.graph import Graph, Indices, Mask
+
+Operator = Callable[[Graph, Mask, Floats], None]
+
+
+def add_edge(graph: Graph, masks: Mask, draws: Floats) -> None:
+    edges = _edges(graph, masks)
+    edges |= _one_of(~edges & graph.calling(masks)[:, graph.parent], draws[:, 0])
+
+
+def delete_edge(graph: Graph, masks: Mask, draws: Floats) -> None:
+    edges = _edges(graph, masks)
+    edges ^= _one_of(edges, draws[:, 0])
+
+
+def move_edge(graph: Graph, masks: Mask, draws: Floats) -> None:
+    """One of its ends goes elsewhere."""
+    edges = _edges(graph, masks)
+    old = pick(edges, draws[:, 0])
+    beside = (graph.parent == graph.parent[old, None]) | (graph.child == graph.child[old, None])
+    new = _one_of(beside & ~edges & graph.calling(masks)[:, graph.parent], draws[:, 1])
+    edges[np.arange(len(edges)), old] = ~new.any(1)
+    edges |= new
+
+
+def insert_subtask(graph: Graph, masks: Mask, draws: Floats) -> None:
+    """A composite comes between a parent and one of its children, or all that it may call."""
+    edges, (direct, upper, lower) = _edges(graph, masks), _detours(graph)
+    possible = edges[:, direct] & ~edges[:, upper]
+    one = _one_of(possible, draws[:, 0])
+    siblings = possible & (upper == (one @ upper)[:, None])
+    rows, chosen = np.nonzero(np.where(draws[:, 1:2] < 0.5, one, siblings))
+    edges[rows, direct[chosen]] = False
+    edges[rows, upper[chosen]] = edges[rows, lower[chosen]] = True
+
+
+def dissolve_subtask(graph: Graph, masks: Mask, draws: Floats) -> None:
+    to_composites = _edges(graph, masks) & (graph.child < len(graph.composites))
+    dissolved(graph, masks, _one_of(to_composites, draws[:, 0]))
+
+
+def dissolved(graph: Graph, masks: Mask, gone: Mask) -> Mask:
+    """In place of the edges that are `gone` [n, E], each parent calls that child's children."""
+    edges, (direct, upper, lower) = _edges(graph, masks), _detours(graph)
+    rows, chosen = np.nonzero(gone[:, upper] & edges[:, lower])
+    edges ^= gone
+    edges[rows, direct[chosen]] = True
+    return masks
+
+
+def change_condition(graph: Graph, masks: Mask, draws: Floats) -> None:
+    """A blank gains or loses an event, or has it replace the others in that condition."""
+    places = graph.genes.conditions
+    held = np.repeat(graph.calling(masks)[:, graph.genes.blanks], places[0].size, axis=1)
+    flipped = _one_of(held, draws[:, 0]).reshape(-1, *places.shape)
+    cleared = flipped.any(-1, keepdims=True) & (draws[:, 1, None, None, None] < 0.5)
+    opposite = np.roll(flipped, len(graph.genes.events), axis=-1)
+    masks[:, places] = (masks[:, places] & (flipped | ~cleared) & ~opposite) ^ flipped
+
+
+def change_input(graph: Graph, masks: Mask, draws: Floats) -> None:
+    places = np.concatenate(list(graph.genes.hidden.values()))
+    masks[:, places] ^= _one_of(graph.calling(masks)[:, graph.genes.owner[places]], draws[:, 0])
+
+
+def operators_for(graph: Graph) -> list[Operator]:
+    operators: list[Operator] = [add_edge, delete_edge, move_edge, insert_subtask, dissolve_subtask]
+    operators += [change_condition] * bool(graph.genes.blanks)
+    return operators + [change_input] * bool(graph.genes.hidden)
+
+
+def mutate(graph: Graph, masks: Mask, draws: Floats) -> Mask:
+    """Legal hierarchies, one random operator away. `draws` is [n, 3 + `sampling.completions`]."""
+    operators, masks = operators_for(graph), masks.copy()
+    kinds = (draws[:, 0] * len(operators)).astype(int)
+    for kind, operator in enumerate(operators):
+        own = masks[kinds == kind]
+        operator(graph, own, draws[kinds == kind, 1:3])
+        masks[kinds == kind] = own
+    return complete(graph, masks, draws[:, 3:])
+
+
+def trim(graph: Graph, masks: Mask, uses: Indices, draws: Floats) -> Mask:
+    """Without the edges that had less than a random share of the steps of their parent's busiest.
+
+    Exploration alone gives an edge some use, so the share ranges from 1% to all.
+    """
+    busiest = np.maximum.reduceat(uses, [calls[0].index for calls in graph.calls], axis=-1)
+    masks = masks.copy()
+    masks[:, : len(graph.edges)] &= uses >= busiest[:, graph.parent] * 0.01 ** draws[:, None]
+    return graph.prune(masks)
+
+
+def outdated(graph: Graph, parents: Mask, children: Mask) -> Mask:
+    """[..., S] The composites whose weights a child cannot take from its parent.
+
+    A completion value rests on where a subtask ends and on what it sees, not on who its siblings
+    are. So only a newcomer starts afresh, or one with other genes, or the caller of a new blank.
+    """
+    genes, changed = graph.genes, parents ^ children
+    stale = graph.members(children) & ~graph.members(parents)
+    stale[..., len(graph.composites) :] = False
+    for slot, places in zip(genes.blanks, genes.conditions, strict=True):
+        redefined = changed[..., places.ravel()].any(-1)
+        stale[..., slot] |= redefined
+        for edge in np.flatnonzero(graph.child == slot):
+            stale[..., graph.parent[edge]] |= redefined & children[..., edge]
+    for slot, places in genes.hidden.items():
+        stale[..., slot] |= changed[..., places].any(-1)
+    return stale
+
+
+def _edges(graph: Graph, masks: Mask) -> Mask:
+    return masks[:, : len(graph.edges)]
+
+
+def _one_of(flags: Mask, draws: Floats) -> Mask:
+    """In each row, one of the true flags alone."""
+    return flags & (np.arange(flags.shape[1]) == pick(flags, draws)[:, None])
+
+
+@lru_cache(maxsize=8)
+def _detours(graph: Graph) -> Indices:
+    """[3, n] Each edge that two others can stand in for, and those two."""
+    index = {(edge.parent, edge.name): edge.index for edge in graph.edges}
+    found = [
+        (index[upper.parent, lower.name], upper.index, lower.index)
+        for upper in graph.edges
+        if upper.child not in graph.leaves
+        for lower in graph.calls[upper.child]
+        if (upper.parent, lower.name) in index
+    ]
+    return np.array(found, int).reshape(-1, 3).T

@@ -1,0 +1,130 @@
+"""The generation loop, opened up for operators and fitness of one's own."""
+
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import jax
+import numpy as np
+
+from jaxmaxq.errors import UserError
+from jaxmaxq.evolution.breeding import FRESH
+from jaxmaxq.evolution.mutation import outdated
+from jaxmaxq.runs.evaluation import summarize
+from jaxmaxq.runs.generation import Lifetimes, Proposal
+from jaxmaxq.runs.hierarchies import as_hierarchy
+from jaxmaxq.runs.progress import Display
+from jaxmaxq.runs.records import Records, Status
+from jaxmaxq.runs.results import Result
+from jaxmaxq.runs.setup import split_task
+from jaxmaxq.runs.starting import new_run
+from jaxmaxq.runs.store import Store
+from jaxmaxq.task.task import Task
+
+
+class Evolution:
+    """What `evolve` does, a generation at a time: `ask`, `evaluate` and `tell`, until `done`.
+
+    It takes the same task and settings, and writes nothing. Arrays are [runs, population].
+
+    Attributes:
+        graph: Its `mask` and `hierarchy` convert between the two forms.
+    """
+
+    def __init__(self, task: Task | str | Mapping[str, Any] | None = None, **settings: Any) -> None:
+        task_object, given = split_task(task, settings)
+        if jax.process_count() > 1:
+            raise UserError("An Evolution lives in one process. Use `evolve` for several.")
+        with new_run(None, [given], task_object, Display(False)) as self._start:
+            self._populations, self.graph = self._start.populations, self._start.setup.task.graph
+        self._lived: tuple[Proposal, Lifetimes, Store] | None = None
+        self._began = time.perf_counter()
+
+    @property
+    def done(self) -> bool:
+        """Whether every run has reached its budget or cap, or has otherwise stopped."""
+        return not self._populations.left().any()
+
+    @property
+    def latest(self) -> Records:
+        """The last generation that was told. `merit` ranks it."""
+        return self._populations.latest()
+
+    def ask(self) -> Proposal:
+        """The method's next generation. Change its arrays as you like, or use `put`."""
+        if self.done:
+            raise UserError("Every run has stopped. Raise evolution.max_env_steps for more.")
+        return self._populations.ask()
+
+    def put(
+        self,
+        proposal: Proposal,
+        run: int,
+        place: int,
+        hierarchy: str | Mapping[str, Sequence[str]],
+        parent: int | None = None,
+    ) -> None:
+        """Put your own hierarchy in a place. It keeps what is still valid of the weights of
+        `parent`, a place in the last generation, and else starts afresh."""
+        mask = self.graph.mask(as_hierarchy(self._start.setup.task, hierarchy, "hierarchy"))
+        here, source = (run, place), FRESH if parent is None else parent
+        stale = outdated(self.graph, self.latest.masks[run, source], mask)
+        proposal.masks[here], proposal.plan[here] = mask, np.where(stale, FRESH, source)
+        proposal.parent[here], proposal.donor[here] = source, -1
+        if not proposal.trials[here]:  # the place was empty
+            proposal.trials[here] = proposal.trials[run].max()
+            proposal.allowance[here] = proposal.allowance[run][proposal.allowance[run] > 0].min()
+
+    def evaluate(self, proposal: Proposal) -> Lifetimes:
+        """Let all of them live, at full speed. Nothing changes until `tell`."""
+        self._check(proposal)
+        proposal = jax.tree.map(np.copy, proposal)
+        lifetimes, store = self._populations.live(proposal)
+        self._lived = proposal, jax.tree.map(np.copy, lifetimes), store
+        return lifetimes
+
+    def tell(self, fitness: Any = None, variance: Any = None) -> None:
+        """Finish the generation that was evaluated last.
+
+        Args:
+            fitness: In place of the lifetimes' own. Higher is better, and NaN ranks last.
+            variance: Of your fitness in one trial, if it is on another scale than theirs.
+        """
+        if self._lived is None:
+            raise UserError("There is nothing to tell yet. Call `evaluate` first.")
+        proposal, lifetimes, store = self._lived
+        for name, given in {"fitness": fitness, "variance": variance}.items():
+            if given is not None:
+                if np.shape(given) != lifetimes.status.shape:
+                    shapes = f"the shape {lifetimes.status.shape}, not {np.shape(given)}"
+                    raise UserError(f"{name}: expected {shapes}.")
+                sound = (lifetimes.status == Status.OK) & np.isfinite(given)
+                values: Any = {name: np.where(sound, given, np.nan)}
+                lifetimes = lifetimes._replace(**values)
+        self._populations.tell(proposal, lifetimes, store)
+        self._lived = None
+
+    def result(self) -> Result:
+        """The champions so far, scored on held-out trials by the task's own measure."""
+        start, seconds = self._start, time.perf_counter() - self._began
+        snapshot = self._populations.snapshot(self._populations.generations.max())
+        result = summarize(start.setup, start.engine, snapshot)
+        return replace(result, train_seconds=seconds, compile_seconds=start.facts.compile_seconds)
+
+    def _check(self, proposal: Proposal) -> None:
+        """JAX would clamp a wrong index, and run an illegal mask, without complaint."""
+        latest, present = self.latest, proposal.trials > 0
+        if proposal.masks.shape != latest.masks.shape or not present.any():
+            raise UserError("Expected a proposal from `ask`, with trials in at least one place.")
+        for name in ("plan", "parent", "donor"):
+            places = getattr(proposal, name)
+            if ((places < FRESH) | (places >= present.shape[1])).any():
+                raise UserError(f"{name}: expected -1, or a place below {present.shape[1]}.")
+        if (present & ((proposal.allowance < 1) | (proposal.warm_up >= proposal.trials))).any():
+            raise UserError("Each individual needs an allowance, and more trials than its warm_up.")
+        masks = proposal.masks[present]
+        illegal = self.graph.childless(masks).any(1) | (self.graph.prune(masks) != masks).any(1)
+        for run, place in np.argwhere(present)[illegal]:
+            fault = "has a composite without children, or edges that the root cannot reach"
+            raise UserError(f"The hierarchy in run {run}, place {place} {fault}.")

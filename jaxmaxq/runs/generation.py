@@ -1,0 +1,110 @@
+"""What passes between a search and the engine in one generation. Arrays are [R, P]."""
+
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxmaxq.evolution.evidence import Evidence
+from jaxmaxq.evolution.selection import Floats, at
+from jaxmaxq.runs.jobs import Purpose, generator
+from jaxmaxq.runs.records import Records
+from jaxmaxq.runs.setup import Run
+from jaxmaxq.task.graph import Indices, Mask
+
+
+class Proposal(NamedTuple):
+    """Who is to live, and for how long."""
+
+    masks: Mask  # [..., width]
+    plan: Indices  # [..., S] whose weights each slot starts from; -1 for fresh ones
+    parent: Indices  # its place in the last generation, or -1
+    donor: Indices
+    trials: Indices  # at most; 0 leaves the place empty
+    warm_up: Indices  # how many of the first trials are not counted
+    allowance: Indices  # no trial starts once the counted ones have taken this many steps
+    keys: NDArray[np.uint32]  # [..., 2, 2] for the environment and for the policy
+
+    @property
+    def going(self) -> Mask:
+        """[R] The runs in which anyone lives."""
+        return self.trials.max(1) > 0
+
+    def survivors(self, last_masks: Mask) -> Mask:
+        """Those that are their parents, unchanged and with all that they have learned."""
+        same = self.masks == at(last_masks, self.parent)
+        return (self.parent >= 0) & same.all(-1) & (self.plan == self.parent[..., None]).all(-1)
+
+
+class Lifetimes(NamedTuple):
+    """How they did, over their counted trials."""
+
+    status: Indices
+    mean_steps: Floats
+    mean_return: Floats
+    env_steps: Indices
+    trials: Indices
+    fitness: Floats  # higher is better; NaN unless its status is OK
+    variance: Floats  # of one trial's fitness
+    uses: Indices  # [..., E] steps taken under each edge
+    situations: NDArray[np.uint32]  # [..., rows, words]; see `maxq.usage`
+
+    def evidence(self) -> Evidence:
+        sound = np.isfinite(self.fitness)
+        return Evidence(
+            *(np.where(sound, x, 0.0) for x in (self.trials, self.fitness, self.variance))
+        )
+
+
+class Notes(NamedTuple):
+    """What the adaptive search keeps beside the records."""
+
+    uses: Indices  # [R, P, E] over each individual's whole life
+    situations: NDArray[np.uint32]  # [R, situations, words] that any has met
+
+
+class Past(NamedTuple):
+    """Of the runs that go on."""
+
+    runs: list[Run]
+    generations: Indices  # [R]
+    env_steps: Indices  # [R]
+    latest: Records  # [R, P]; before any generation has run, the first population
+    notes: Notes
+    records: Records  # of all runs
+    rows: Indices  # [R] these runs' places among those
+
+    def generators(self, purpose: Purpose) -> list[np.random.Generator]:
+        """For the coming generation."""
+        numbers = zip(self.runs, self.generations.tolist(), strict=True)
+        return [generator(run.seed, purpose, number) for run, number in numbers]
+
+    def tried(self) -> Mask:
+        """[R, n, width] Every hierarchy that has been born, padded with empty ones."""
+        records, span = self.records, (self.rows, slice(self.generations.max()))
+        is_new = (records.age[span] == records.env_steps[span]) & (records.status[span] > 0)
+        is_new[np.arange(is_new.shape[1]) >= self.generations[:, None]] = False
+        born = is_new.reshape(len(is_new), -1)
+        first = np.argsort(~born, axis=1, kind="stable")[:, : born.sum(1).max()]
+        masks = records.masks[self.rows[:, None], *np.divmod(first, is_new.shape[2])]
+        return masks & at(born, first)[..., None]
+
+
+class Verdict(NamedTuple):
+    evidence: Evidence
+    age: Indices
+    merit: Floats
+    notes: Notes
+
+
+class Search(Protocol):
+    """It has no state of its own, so a run goes on from its records and notes alone."""
+
+    def first_masks(self, run: Run, count: int) -> Mask: ...
+
+    def ask(self, past: Past) -> Proposal: ...
+
+    def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict: ...
+
+    def champions(self, latest: Records, notes: Notes) -> Mask:
+        """[R, width] The hierarchy of each run's first by merit, as it is handed over."""

@@ -1,0 +1,83 @@
+"""Subtasks that nobody designs: evolution says when each may run, and when it is done."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmaxq.errors import UserError
+from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.inputs import Approximator, Input, Reader, read
+from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
+
+MAX_SLOTS, MAX_EVENTS = 16, 32
+
+
+@dataclass(frozen=True, kw_only=True)
+class Blank(Composite):
+    """A composite whose conditions are genes.
+
+    It runs while one condition holds, until another does. They are [2, 2 × events]: for each, the
+    events that must hold, and then those that must not.
+    """
+
+    events: Mapping[str, Reader]
+
+    def happening(self, observation: Tree) -> Array:
+        """[events]"""
+        return jnp.stack([read(x, observation, 0).astype(bool) for x in self.events.values()])
+
+
+def judge(conditions: Tree, happening: Tree) -> tuple[Tree, Tree]:
+    """Whether a blank may run, and whether it is at its goal. For NumPy's arrays or JAX's.
+
+    `conditions` [..., 2, 2 × V] and `happening` [..., V] broadcast.
+    """
+    count, events = happening.shape[-1], happening[..., None, :]
+    holds = ~(conditions[..., :count] & ~events | conditions[..., count:] & events).any(-1)
+    at_goal = holds[..., 1] & conditions[..., 1, :].any(-1)
+    return holds[..., 0] & ~at_goal, at_goal
+
+
+def discover(
+    leaves: Sequence[Leaf],
+    events: Mapping[str, Reader],
+    inputs: Sequence[Input] = (),
+    *,
+    slots: int = 4,
+    approximator: Approximator | None = None,
+    pseudo_reward: float = -1.0,
+) -> list[Subtask]:
+    """The subtasks of a task whose composites are left to evolution.
+
+    Args:
+        leaves: What can be done. Any composite may call any of them, whatever their `parents`.
+        events: Truths about an observation, by name, from which conditions are built.
+        inputs: What a composite may see. Evolution chooses among them for each.
+        slots: The most composites that a hierarchy can hold, besides the root.
+        approximator: How the composites' values are stored.
+        pseudo_reward: For ending anywhere but at the goal.
+    """
+    if not isinstance(slots, int) or not 1 <= slots <= MAX_SLOTS:
+        raise UserError(f"`slots` must be a whole number from 1 to {MAX_SLOTS}, not {slots!r}.")
+    if not isinstance(events, Mapping) or not 1 <= len(events) <= MAX_EVENTS:
+        raise UserError(f"`events` must map 1 to {MAX_EVENTS} names to functions.")
+    for leaf in leaves:
+        if not isinstance(leaf, Leaf):
+            raise UserError(f"`leaves` holds {leaf!r}, not an Action, a Controller or a Skill.")
+    names = ["root", *(f"blank_{k}" for k in range(1, slots + 1))]
+    root = Composite("root", inputs=inputs, approximator=approximator, evolves_inputs=bool(inputs))
+    blanks = (
+        Blank(
+            name,
+            parents=names[:k],
+            inputs=inputs,
+            approximator=approximator,
+            evolves_inputs=bool(inputs),
+            pseudo_reward=pseudo_reward,
+            events=events,
+        )
+        for k, name in enumerate(names[1:], 1)
+    )
+    return [root, *blanks, *(replace(leaf, parents=names) for leaf in leaves)]

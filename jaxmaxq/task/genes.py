@@ -1,0 +1,117 @@
+"""What a hierarchy's mask holds after its edges, and how that reads in words.
+
+A composite's label is its name or, for a blank, its conditions, and then any state abstraction:
+`while carrying and not nest_visible`, `until aboard seeing cell and passenger`.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from jaxmaxq.errors import UserError, suggest
+from jaxmaxq.task.discovery import Blank
+from jaxmaxq.task.subtasks import Composite
+
+CLAUSES = "while", "until"
+KEYWORDS = *CLAUSES, "seeing", "and", "not", "nothing", "always"
+
+
+class Genes:
+    """Attributes:
+    blanks: The slots whose conditions evolve.
+    conditions: [blanks, 2, 2 × events] Their places in a mask. See `Blank`.
+    hidden: For each slot whose inputs evolve, the places that say which it does not see.
+    owner: [mask] The composite that each place belongs to; for an edge, its parent.
+    """
+
+    def __init__(self, composites: Sequence[Composite], parents: Sequence[int]) -> None:
+        owners = list(parents)
+
+        def places(slot: int, count: int) -> NDArray[np.integer]:
+            owners.extend([slot] * count)
+            return np.arange(len(owners) - count, len(owners))
+
+        blanks = {k: x for k, x in enumerate(composites) if isinstance(x, Blank)}
+        self.blanks, self.blank = list(blanks), next(iter(blanks.values()), None)
+        self.events = list(self.blank.events) if self.blank else []
+        self._literals = [*self.events, *(f"not {name}" for name in self.events)]
+        shape = len(blanks), len(CLAUSES), len(self._literals)
+        self.conditions = np.array([places(k, shape[1] * shape[2]) for k in blanks], int)
+        self.conditions = self.conditions.reshape(shape)
+        self._names = [composite.name for composite in composites]
+        self._inputs = {
+            k: [x.name for x in c.all_inputs()]
+            for k, c in enumerate(composites)
+            if c.evolves_inputs
+        }
+        self.hidden = {k: places(k, len(names)) for k, names in self._inputs.items()}
+        self.owner = np.array(owners)
+        for names in (self.events, *self._inputs.values()):
+            _check_words(names)
+
+    def labels(self, mask: NDArray[np.bool_], held: Iterable[int]) -> dict[int, str]:
+        """Of the composites in the slots `held`. Twins are numbered."""
+        labels, seen = {}, Counter[str]()
+        for slot in held:
+            label = self._conditions(mask, slot) + self._abstraction(mask, slot)
+            seen[label] += 1
+            labels[slot] = label if seen[label] == 1 else f"{label} #{seen[label]}"
+        return labels
+
+    def is_blank(self, label: str) -> bool:
+        return bool(self.blanks) and label.partition(" ")[0] in (*CLAUSES, "always")
+
+    def name_in(self, label: str) -> str:
+        """A designed composite's name, without what it sees."""
+        return label.partition(" seeing ")[0] if self.hidden else label
+
+    def write(self, mask: NDArray[np.bool_], slot: int, label: str) -> None:
+        """Give a slot the conditions and inputs that a label names."""
+        words = re.sub(r" #\d+$", "", label)
+        _, *parts = re.split(r"(?:^| )(while|until|seeing) ", words)
+        for keyword, text in zip(parts[::2], parts[1::2], strict=True):
+            named = [] if text == "nothing" else text.split(" and ")
+            if keyword == "seeing" and slot in self.hidden:
+                mask[self.hidden[slot]] = ~_among(named, self._inputs[slot], "input", label)
+            elif keyword != "seeing" and slot in self.blanks:
+                places = self.conditions[self.blanks.index(slot), CLAUSES.index(keyword)]
+                mask[places] = _among(named, self._literals, "event", label)
+            elif label != self._names[slot]:
+                raise UserError(f"'{label}': the inputs of '{self._names[slot]}' do not evolve.")
+
+    def _conditions(self, mask: NDArray[np.bool_], slot: int) -> str:
+        if slot not in self.blanks:
+            return self._names[slot]
+        clauses = zip(CLAUSES, mask[self.conditions[self.blanks.index(slot)]], strict=True)
+        said = [f"{word} {_listed(self._literals, own)}" for word, own in clauses if own.any()]
+        return " ".join(said) or "always"
+
+    def _abstraction(self, mask: NDArray[np.bool_], slot: int) -> str:
+        if slot not in self.hidden or not mask[self.hidden[slot]].any():
+            return ""
+        return f" seeing {_listed(self._inputs[slot], ~mask[self.hidden[slot]]) or 'nothing'}"
+
+
+def _listed(names: Sequence[str], chosen: NDArray[np.bool_]) -> str:
+    return " and ".join(name for name, flag in zip(names, chosen, strict=True) if flag)
+
+
+def _among(named: Sequence[str], names: Sequence[str], kind: str, label: str) -> NDArray[np.bool_]:
+    for name in named:
+        if name not in names:
+            raise UserError(f"'{label}': there is no {kind} '{name}'. {suggest(name, names)}")
+    return np.isin(names, named)
+
+
+def _check_words(names: Sequence[str]) -> None:
+    for name in names:
+        if not isinstance(name, str) or not name.isidentifier() or name in KEYWORDS:
+            raise UserError(
+                f"{name!r} cannot name an event or an input that evolves. Use one word, such as "
+                f"door_open, other than {', '.join(KEYWORDS)}."
+            )
+        if names.count(name) > 1:
+            raise UserError(f"Two inputs that evolve are named '{name}'.")
