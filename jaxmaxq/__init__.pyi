@@ -6,10 +6,10 @@ from .approximators.network import Network as Network
 from .compute.xla import cache_compilations as cache_compilations
 from .errors import UserError as UserError
 from .runs.asking import Evolution as Evolution
+from .runs.checking import check_task as check_task
 from .runs.evaluation import evaluate_run as evaluate_run
 from .runs.generation import Lifetimes as Lifetimes
 from .runs.generation import Proposal as Proposal
-from .runs.identity import check_task as check_task
 from .runs.policy import Policy as Policy
 from .runs.policy import load_policy as load_policy
 from .runs.progress import Standing as Standing

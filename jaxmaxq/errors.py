@@ -1,11 +1,23 @@
 """The one exception that means "the input is wrong", and help with wording it."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class UserError(ValueError):
     """A fault in settings, files or a task. Commands print its message without a traceback."""
+
+
+@contextmanager
+def blaming(what: str) -> Iterator[None]:
+    """Any exception of a user's code becomes a `UserError` that says `what` raised it."""
+    try:
+        yield
+    except UserError:
+        raise
+    except Exception as error:
+        raise UserError(f"{what} raised {type(error).__name__}: {error}") from error
 
 
 def nearest(word: str, valid: Iterable[str]) -> str | None:

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.files import decimal_comma_hint, read_yaml
+from jaxmaxq.yaml_files import decimal_comma_hint, read_yaml
 
 Key = tuple[str | int, ...]
 S = TypeVar("S", bound=BaseModel)

@@ -41,7 +41,7 @@ class GymnasiumEnv(gymnasium.Env):
         self._environment = environment = task.environment
         self._params = jax.device_put(environment.params)
         self._reset, self._step = jax.jit(environment.reset), jax.jit(environment.step)
-        _, observation = jax.eval_shape(environment.reset, self._params, jax.random.key(0))
+        _, observation = environment.shapes()
         if observation_space is None:
             observation_space = _space_of(observation)
         self.observation_space = observation_space

@@ -9,7 +9,6 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmaxq.errors import UserError
 from jaxmaxq.task.environment import Tree
 
 
@@ -22,29 +21,18 @@ class Packing:
         self._structure: Any = jax.tree.structure(example)
         self.unpack: Callable[[Array], Tree] = jax.jit(self._unpack)
 
-    def conform(self, tree: Tree) -> Tree:
-        """A tree from outside, such as Python numbers, as NumPy arrays of the example's types."""
-        try:
-            leaves = zip(self._structure.flatten_up_to(tree), self._leaves, strict=True)
-            return self._structure.unflatten(
-                np.asarray(x, y.dtype).reshape(y.shape) for x, y in leaves
-            )
-        except (TypeError, ValueError):
-            expected = jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", self.example)
-            raise UserError(f"Expected an observation like {expected}, not {tree!r}.") from None
-
     def blank(self) -> Array:
         return jnp.zeros(jax.eval_shape(self.pack, self.example).shape, jnp.int32)
 
     def pack(self, tree: Tree) -> Array:
         leaves = zip(self._structure.flatten_up_to(tree), self._leaves, strict=True)
-        wide = (jnp.asarray(x).astype(_widened(like.dtype)) for x, like in leaves)
+        wide = (jnp.asarray(x).astype(widened(like.dtype)) for x, like in leaves)
         return jnp.concatenate([lax.bitcast_convert_type(x, jnp.int32).ravel() for x in wide])
 
     def _unpack(self, words: Array) -> Tree:
         leaves, start = [], 0
         for like in self._leaves:
-            dtype = _widened(like.dtype)
+            dtype = widened(like.dtype)
             shape = like.shape if dtype.itemsize == 4 else (*like.shape, 2)
             own = words[start : start + math.prod(shape)].reshape(shape)
             leaves.append(lax.bitcast_convert_type(own, dtype).astype(like.dtype))
@@ -52,7 +40,7 @@ class Packing:
         return self._structure.unflatten(leaves)
 
 
-def _widened(dtype: np.dtype) -> np.dtype:
+def widened(dtype: np.dtype) -> np.dtype:
     if dtype.itemsize >= 4:
         return dtype
     return np.dtype(np.float32 if jnp.issubdtype(dtype, jnp.floating) else np.int32)

@@ -13,9 +13,9 @@ from jaxmaxq.experiments.history import History
 from jaxmaxq.maxq.lifetime import Job
 from jaxmaxq.maxq.model import Memory, Rates
 from jaxmaxq.runs import jobs
+from jaxmaxq.runs.checking import check_task
 from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.hierarchies import as_hierarchy
-from jaxmaxq.runs.identity import check_task
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.pretraining import newborns
 from jaxmaxq.runs.reuse import starting_memories

@@ -10,7 +10,7 @@ import numpy as np
 from jaxmaxq.errors import UserError
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.experiments.cohort import Cohort
-from jaxmaxq.runs.records import assess
+from jaxmaxq.runs.engine import assess
 
 
 def score(cohort: Cohort, repeats: int = 10) -> Floats:

@@ -22,6 +22,8 @@ MAX_RESAMPLES = 500_000
 
 
 class Verdict(StrEnum):
+    """What an interval says of a claim."""
+
     REPRODUCED = "reproduced"
     NOT_REPRODUCED = "not reproduced"
     INCONCLUSIVE = "inconclusive"
@@ -99,6 +101,8 @@ class TTests(NamedTuple):
 
 
 class Finding(NamedTuple):
+    """A verdict, with the figures that it rests on."""
+
     verdict: Verdict
     effect: float  # the mean difference, or the geometric mean ratio as a change in percent
     interval: tuple[float, float]

@@ -62,11 +62,13 @@ class Bench:
 
 @dataclass(frozen=True)
 class Claim(Generic[X]):
-    """Attributes:
-    paper: What the paper reports.
-    contrast: The two conditions to compare, given the study's experiments.
-    margin: The least effect that would matter, in `unit`.
-    t_level: The level of the paper's own t-test, if it made one.
+    """One of a paper's claims, as a test.
+
+    Attributes:
+        paper: What the paper reports.
+        contrast: The two conditions to compare, given the study's experiments.
+        margin: The least effect that would matter, in `unit`.
+        t_level: The level of the paper's own t-test, if it made one.
     """
 
     name: str
@@ -81,10 +83,12 @@ class Claim(Generic[X]):
 
 @dataclass(frozen=True)
 class Study(Generic[X]):
-    """Attributes:
-    experiments: Makes the object that claims and charts ask for results. It should run each
-        experiment only on demand, as another reading tests only the claims that did not hold.
-    readings: Other plausible readings of the paper, each as changes to the settings.
+    """A paper's experiments, claims and figures.
+
+    Attributes:
+        experiments: Makes the object that claims and charts ask for results. It should run each
+            experiment only on demand, as another reading tests only the claims that did not hold.
+        readings: Other plausible readings of the paper, each as changes to the settings.
     """
 
     experiments: Callable[[Bench], X]

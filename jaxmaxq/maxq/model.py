@@ -59,8 +59,7 @@ class Model:
         self.pseudo_rewards, self.history = pseudo_rewards, history
         self.nodes = Nodes(task.graph)
         self.functions = [self._function(slot) for slot in range(len(task.graph.subtasks))]
-        environment = task.environment
-        _, observation = jax.eval_shape(environment.reset, environment.params, jax.random.key(0))
+        _, observation = task.environment.shapes()
         self.packing = Packing(observation)
 
     @staticmethod

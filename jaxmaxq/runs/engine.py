@@ -13,10 +13,12 @@ import psutil
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 
 from jaxmaxq.compute.xla import Program, compile_fastest
+from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.maxq import block
 from jaxmaxq.maxq.lifetime import Job
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs.jobs import example_job
+from jaxmaxq.runs.records import Status
 from jaxmaxq.runs.settings import ComputeSettings
 from jaxmaxq.runs.store import DeviceStore, HostStore, Store
 from jaxmaxq.task.environment import Tree
@@ -33,6 +35,16 @@ class Scores(NamedTuple):
     tally: Tree  # a `Tally` of NumPy arrays
     usage: Tree  # a `Usage` of them
     finite: Mask
+
+
+def assess(scores: Scores, counted: Indices) -> tuple[Indices, Floats, Floats]:
+    """Each lifetime's status, mean steps and mean return."""
+    tally = scores.tally
+    status = np.select(
+        [~scores.finite, ~tally.functional], [Status.DIVERGED, Status.NON_FUNCTIONAL], Status.OK
+    )
+    trials = np.where(status == Status.OK, counted, np.nan)
+    return status, tally.counted_steps / trials, tally.counted_return / trials
 
 
 class Engine:

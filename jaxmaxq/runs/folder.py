@@ -10,11 +10,12 @@ from typing import Any
 import filelock
 
 from jaxmaxq.errors import UserError
-from jaxmaxq.files import expanded, move_aside, remove_partial_copies, write_yaml
+from jaxmaxq.files import expanded, move_aside, remove_partial_copies
 from jaxmaxq.runs import checkpoints, layers
 from jaxmaxq.runs.changes import MAY_CHANGE, MAY_RISE
 from jaxmaxq.runs.checkpoints import Checkpoint
 from jaxmaxq.runs.layers import Layer
+from jaxmaxq.yaml_files import write_yaml
 
 SIGNATURE = "# The settings of a jaxmaxq run."
 HEADER = f"""{SIGNATURE}

@@ -7,7 +7,7 @@ import numpy as np
 
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.maxq.model import Memory
-from jaxmaxq.runs.engine import Engine
+from jaxmaxq.runs.engine import Engine, assess
 from jaxmaxq.runs.jobs import (
     Purpose,
     draw_keys,
@@ -17,7 +17,7 @@ from jaxmaxq.runs.jobs import (
     pick,
     run_rates,
 )
-from jaxmaxq.runs.records import Status, assess
+from jaxmaxq.runs.records import Status
 from jaxmaxq.runs.setup import Run, Setup
 from jaxmaxq.task.graph import Mask
 

@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any
 
 from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.files import read_yaml
 from jaxmaxq.task.graph import Graph
 from jaxmaxq.task.hierarchy import Hierarchy, subtask_of
 from jaxmaxq.task.task import Task
+from jaxmaxq.yaml_files import read_yaml
 
 
 def as_hierarchy(task: Task, given: Any, key: str) -> Hierarchy:

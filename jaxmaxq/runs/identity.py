@@ -15,52 +15,17 @@ from pathlib import Path
 from typing import Any
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 
-from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs import registry
+from jaxmaxq.runs.layout import layout, layout_changes
 from jaxmaxq.runs.setup import Setup
-from jaxmaxq.task.check import check_description
+from jaxmaxq.task.check import step_arguments
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.inputs import read
-from jaxmaxq.task.probing import probe
 from jaxmaxq.task.task import Task
 
 Description = dict[str, Any]
-
-
-def check_task(task: Task) -> None:
-    """Raise a `UserError` that explains the task's first fault, if it has one.
-
-    It finds wrong shapes and types, impure functions, indices out of range, cycles, unreachable
-    subtasks, and grids too large to fit. Training makes the same checks first.
-    """
-    check_description(task)
-    Model(task)
-    probe(task)
-
-
-def layout(model: Model) -> dict[str, Any]:
-    """For each subtask in slot order, its choices and the shapes of its weights."""
-    graph = model.graph
-    choices = [[edge.name for edge in calls] for calls in graph.calls]
-    return {
-        name: {
-            "choices": graph.leaves[slot].choices if slot in graph.leaves else choices[slot],
-            "weights": [f"{x.dtype}{list(x.shape)}" for x in jax.tree.leaves(weights)],
-        }
-        for slot, (name, weights) in enumerate(zip(graph.names, model.shapes.weights, strict=True))
-    }
-
-
-def layout_changes(old: Mapping[str, Any], new: Mapping[str, Any]) -> list[str]:
-    found = [
-        f"subtask '{name}' was {old.get(name, 'absent')}, and is {new.get(name, 'absent')}"
-        for name in {**old, **new}
-        if old.get(name) != new.get(name)
-    ]
-    return found or ["the subtasks are in another order"] * (list(old) != list(new))
 
 
 def describe(setup: Setup) -> Description:
@@ -93,7 +58,7 @@ def differences(old: Description, new: Description) -> list[str]:
 
 def _subtask_digests(task: Task) -> tuple[dict[str, str], dict[str, str]]:
     """Of the subtasks' numbers, and of their functions, by names such as `capture.goal`."""
-    numbers, traces, observation = {}, {}, _start(task)[1]
+    numbers, traces, observation = {}, {}, task.environment.shapes()[1]
     for subtask in task.graph.subtasks:
         for name, value in _parts(subtask.name, subtask):
             if value is None or _is_numbers(value):
@@ -123,17 +88,9 @@ def _is_numbers(value: Any) -> bool:
     return bool(leaves) and all(np.asarray(x).dtype.kind in "biuf" for x in leaves)
 
 
-def _start(task: Task) -> tuple[Tree, Tree]:
-    return jax.eval_shape(task.environment.reset, task.environment.params, jax.random.key(0))
-
-
 def _environment_traces(task: Task) -> dict[str, str]:
-    environment, key, zero = task.environment, jax.random.key(0), np.int32(0)
-    params, (state, observation) = environment.params, _start(task)
-    leaves = task.graph.leaves.values()
-    actions = [jax.eval_shape(leaf.act, observation, zero, zero) for leaf in leaves]
-    action = jax.ShapeDtypeStruct(actions[0].shape, jnp.result_type(*actions))
-    noise = np.zeros(environment.uniforms, np.float32) if environment.uniforms else key
+    environment, key = task.environment, jax.random.key(0)
+    params, noise, state, action = step_arguments(task)
     traces = {
         "the environment's reset": _trace(environment.reset, params, key),
         "the environment's step": _trace(environment.step, params, noise, state, action),

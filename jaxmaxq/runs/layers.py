@@ -10,9 +10,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from jaxmaxq.errors import UserError, nearest, suggest
-from jaxmaxq.files import decimal_comma_hint, expanded, parse_yaml, read_yaml
+from jaxmaxq.files import expanded
 from jaxmaxq.runs.settings import FIELDS, SECTIONS, SWEEPABLE, Config
 from jaxmaxq.schema import Key, validate
+from jaxmaxq.yaml_files import decimal_comma_hint, parse_yaml, read_yaml
 
 FILE_ENDINGS = ".yaml", ".yml", ".json", ".py"
 FOLDER_KEYS = "reuse.skills", "reuse.weights"

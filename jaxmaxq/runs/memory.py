@@ -7,7 +7,7 @@ import psutil
 from jaxmaxq.errors import UserError
 from jaxmaxq.runs.setup import Setup
 
-COPIES = 3
+HOST_COPIES = 3
 """Of all weights: this generation's, the next's, and a checkpoint's."""
 
 LIFETIME_BYTES = 1000
@@ -18,7 +18,8 @@ CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 def check_memory(setup: Setup) -> None:
     runs = len(setup.runs)
-    weights = COPIES * (setup.individuals + runs) * setup.model.bytes_each  # a newborn for each run
+    rows = setup.individuals + runs  # a newborn for each run
+    weights = HOST_COPIES * rows * setup.model.bytes_each
     lifetimes = max(setup.individuals, runs * setup.config.evaluation.repeats)
     needed, present = weights + lifetimes * LIFETIME_BYTES, _present()
     if needed > present:

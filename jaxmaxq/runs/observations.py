@@ -7,9 +7,10 @@ import jax
 import numpy as np
 from jax.tree_util import keystr
 
-from jaxmaxq.compute.packing import _widened as widened
+from jaxmaxq.compute.packing import widened
 from jaxmaxq.errors import UserError
 from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.tracing import type_and_shape
 
 
 def plain(tree: Tree) -> Tree:
@@ -32,7 +33,7 @@ def leaves_of_plain(example: Tree, given: Tree) -> list[Tree]:
 
 def described(example: Tree) -> Tree:
     """Its plain form, with each array's type and shape in words."""
-    return plain(jax.tree.map(lambda x: f"{x.dtype}{list(x.shape)}", example))
+    return plain(jax.tree.map(type_and_shape, example))
 
 
 class HostPacking:
@@ -46,16 +47,18 @@ class HostPacking:
         self._example = example
         self._fields = lru_cache(maxsize=8)(self._find_fields)
 
-    def pack(self, observation: Tree) -> list[bytes]:
+    def pack(self, observation: Tree, before: bytes = b"") -> np.ndarray:
+        """Its words, after those of `before`."""
         leaves, layout = jax.tree.flatten(observation)
         try:
-            return [
+            parts = [
                 np.array([leaves[k] for k in places], dtype).reshape(size).astype(wide).tobytes()
                 for places, dtype, size, wide in self._fields(layout)
             ]
         except (TypeError, ValueError, OverflowError):
             like = described(self._example)
             raise UserError(f"Expected an observation like {like}, not {observation!r}.") from None
+        return np.frombuffer(b"".join([before, *parts]), np.int32)
 
     def _find_fields(self, layout: Any) -> list[tuple[list[int], np.dtype, int, np.dtype]]:
         """An array that is given as a list has several places among the leaves."""

@@ -7,15 +7,15 @@ from typing import Any
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.identity import layout, layout_changes
 from jaxmaxq.runs.layers import Layer, to_config
+from jaxmaxq.runs.layout import layout, layout_changes
 from jaxmaxq.runs.settings import SWEEPABLE
 from jaxmaxq.runs.setup import Setup, resolve, split_task
 from jaxmaxq.runs.snapshot import Snapshot
 from jaxmaxq.task.check import check_description
 from jaxmaxq.task.task import Task
 
-MAY_CHANGE = (
+OPEN_AFTER_TRAINING = (
     "task.*",
     "evaluation.*",
     "learning.*",
@@ -50,8 +50,9 @@ def open_run(
 
 
 def _check_change(key: str, value: object, stored: Layer) -> None:
-    if not any(fnmatch(key, pattern) for pattern in MAY_CHANGE):
-        raise UserError(f"{key} is fixed in a trained run. These are not: {', '.join(MAY_CHANGE)}.")
+    if not any(fnmatch(key, pattern) for pattern in OPEN_AFTER_TRAINING):
+        others = ", ".join(OPEN_AFTER_TRAINING)
+        raise UserError(f"{key} is fixed in a trained run. These are not: {others}.")
     if f"sweep.{key}" in stored.values:
         raise UserError(f"{key} was swept, so it is fixed in the trained run.")
     if key in SWEEPABLE and isinstance(value, list):

@@ -52,8 +52,8 @@ class Policy:
 
     def act(self, observation: Tree) -> Any:
         """The environment's action: a Python number if it is one number, or else an array."""
-        parts = self._calls.tobytes(), np.int32(self._step).tobytes()
-        words = np.frombuffer(b"".join([*parts, *self._packing.pack(observation)]), np.int32)
+        own = self._calls.tobytes() + np.int32(self._step).tobytes()
+        words = self._packing.pack(observation, before=own)
         calls, action = _compile(self._model).run(words, *self._fixed)
         self._calls, self._step = np.asarray(calls), (self._step + 1) % 2**31
         if not self._calls[0]:

@@ -8,10 +8,10 @@ import numpy as np
 
 from jaxmaxq.evolution.breeding import FRESH
 from jaxmaxq.evolution.selection import at
-from jaxmaxq.runs.engine import Engine, Scores
+from jaxmaxq.runs.engine import Engine, Scores, assess
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal
 from jaxmaxq.runs.jobs import make_jobs, pick, run_rates
-from jaxmaxq.runs.records import Records, Status, assess
+from jaxmaxq.runs.records import Records, Status
 from jaxmaxq.runs.setup import Run, Setup
 from jaxmaxq.runs.snapshot import Snapshot, latest_of, search_for
 from jaxmaxq.runs.stopping import Limits

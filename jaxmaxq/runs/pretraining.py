@@ -1,7 +1,6 @@
 """Newborn weights for each run, with the skills that its seed learns from the task's lessons."""
 
 import hashlib
-import os
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -12,7 +11,7 @@ import numpy as np
 
 from jaxmaxq.compute.streams import as_key
 from jaxmaxq.errors import UserError
-from jaxmaxq.files import cache_folder
+from jaxmaxq.files import cache_folder, replacing
 from jaxmaxq.maxq.lifetime import Job
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs.engine import Engine
@@ -97,6 +96,5 @@ def _load(file: Path, skills: list[np.ndarray], run: int) -> bool:
 def _save(file: Path, arrays: list[np.ndarray]) -> None:
     with suppress(OSError):  # a cache that cannot be written only costs time
         file.parent.mkdir(parents=True, exist_ok=True)
-        partial = file.with_suffix(f".{os.getpid()}.npz")
-        np.savez(partial, *arrays)
-        partial.replace(file)
+        with replacing(file) as draft:
+            np.savez(draft.buffer, *arrays)

@@ -7,7 +7,6 @@ import numpy as np
 
 from jaxmaxq.evolution.evidence import Evidence
 from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.runs.engine import Scores
 from jaxmaxq.task.graph import Indices, Mask
 
 UNKNOWN = -2
@@ -74,13 +73,3 @@ class Records(NamedTuple):
     def fitness(self, measure: str) -> Floats:
         """That of the one lifetime. Higher is better."""
         return -self.mean_steps if measure == "steps" else self.mean_return
-
-
-def assess(scores: Scores, counted: Indices) -> tuple[Indices, Floats, Floats]:
-    """Each lifetime's status, mean steps and mean return."""
-    tally = scores.tally
-    status = np.select(
-        [~scores.finite, ~tally.functional], [Status.DIVERGED, Status.NON_FUNCTIONAL], Status.OK
-    )
-    trials = np.where(status == Status.OK, counted, np.nan)
-    return status, tally.counted_steps / trials, tally.counted_return / trials

@@ -3,8 +3,7 @@
 import importlib
 import inspect
 import sys
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
@@ -14,7 +13,7 @@ from typing import Any, Optional, get_type_hints
 
 from pydantic import ConfigDict, create_model
 
-from jaxmaxq.errors import UserError, suggest
+from jaxmaxq.errors import UserError, blaming, suggest
 from jaxmaxq.files import expanded
 from jaxmaxq.schema import Key, Schema, validate
 from jaxmaxq.task.task import Task
@@ -68,7 +67,7 @@ def find(name: str) -> Callable[..., Task]:
             raise UserError(f"There is no task '{name}'. {hint} Name your own as file.py:function.")
         return installed[name].load()
     where, _, attribute = name.rpartition(":")
-    with _blaming(f"Importing {where}"):
+    with blaming(f"Importing {where}"):
         module = _run_file(file) if (file := file_of(name)) else _import(where)
     if not callable(function := getattr(module, attribute, None)):
         functions = inspect.getmembers(module, callable)
@@ -81,22 +80,12 @@ def make(
     function: Callable[..., Task], options: Mapping[str, Any], source: Callable[[Key], str]
 ) -> tuple[Task, dict[str, Any]]:
     """The task, and all of its options as plain data, with their files read in."""
-    with _blaming("Making the task"):
+    with blaming("Making the task"):
         checked = validate(_options_schema(function), dict(options), source, prefix=("task",))
         task, plain = function(**dict(checked)), checked.model_dump(mode="json")
     if not isinstance(task, Task):
         raise UserError(f"A task's function must return a Task, not {type(task).__name__}.")
     return task, plain
-
-
-@contextmanager
-def _blaming(what: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError:
-        raise
-    except Exception as error:  # it comes from the user's code, and may be of any kind
-        raise UserError(f"{what} raised {type(error).__name__}: {error}") from error
 
 
 def _import(name: str) -> ModuleType:

@@ -10,8 +10,8 @@ from jaxmaxq.errors import UserError
 from jaxmaxq.maxq.model import Memory
 from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.identity import layout
 from jaxmaxq.runs.jobs import pick, skill_slots
+from jaxmaxq.runs.layout import layout
 from jaxmaxq.runs.pretraining import newborns, pretrain
 from jaxmaxq.runs.setup import Run, Setup
 

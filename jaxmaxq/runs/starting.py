@@ -112,7 +112,7 @@ def _newest_checkpoint(folder: Folder, tell: Callable[[str], None]) -> Checkpoin
 
 def _check_edits(folder: Folder, before: Layer) -> None:
     """An edit of `config.yaml` that would not count must not be passed over in silence."""
-    after = layers.from_mapping(layers.to_config([before, folder.written_settings()]).to_dict())
+    after = _complete(before, folder.written_settings())
     fix = "Undo that, or delete the file, which is then written anew"
     _refuse(f"{folder.config} was edited. {fix}:", forbidden_changes(before.values, after.values))
 
@@ -131,8 +131,12 @@ def _start_over(folder: Folder, tell: Callable[[str], None]) -> None:
 
 
 def _flat(facts: Facts) -> Layer:
+    return _complete(layers.from_mapping(facts.config))
+
+
+def _complete(*given: Layer) -> Layer:
     """With the defaults of any settings that are newer than the run."""
-    return layers.from_mapping(layers.to_config([layers.from_mapping(facts.config)]).to_dict())
+    return layers.from_mapping(layers.to_config(given).to_dict())
 
 
 def _facts_of(setup: Setup) -> Facts:

@@ -39,6 +39,17 @@ def check_description(task: Task) -> None:
     _check_functions(task)
 
 
+def step_arguments(task: Task) -> tuple[Tree, ...]:
+    """Stand-ins with which to trace the environment's `step`."""
+    environment, zero = task.environment, np.int32(0)
+    state, observation = environment.shapes()
+    leaves = task.graph.leaves.values()
+    actions = [jax.eval_shape(leaf.act, observation, zero, zero) for leaf in leaves]
+    action = jax.ShapeDtypeStruct(actions[0].shape, jnp.result_type(*actions))
+    uniforms = np.zeros(environment.uniforms, np.float32)
+    return environment.params, uniforms if len(uniforms) else jax.random.key(0), state, action
+
+
 def _is_count(value: object) -> bool:
     return isinstance(value, Integral) and int(value) >= 1
 
@@ -72,11 +83,8 @@ def _check_functions(task: Task) -> None:
         raise UserError("reset's observation holds no array.")
     for subtask in task.graph.subtasks:
         _check_readers(subtask, observation)
-    noise = (
-        jax.ShapeDtypeStruct((environment.uniforms,), jnp.float32) if environment.uniforms else key
-    )
-    action = _action_shape(task, observation)
-    result = trace("step", environment.step, environment.params, noise, state, action)
+    _check_actions(task, observation)
+    result = trace("step", environment.step, *step_arguments(task))
     if not isinstance(result, tuple) or len(result) not in (4, 5):
         raise UserError("step must return (state, observation, reward, terminated[, truncated]).")
     expect_same("step's state", result[0], "reset's", state)
@@ -120,7 +128,7 @@ def _check_readers(subtask: Subtask, observation: Tree) -> None:
             raise UserError(f"{what} must be a function of the observation, not {reader!r}.")
 
 
-def _action_shape(task: Task, observation: Tree) -> Tree:
+def _check_actions(task: Task, observation: Tree) -> None:
     zero, shapes = np.int32(0), []
     for leaf in task.graph.leaves.values():
         what = f"The {'policy' if isinstance(leaf, Controller) else 'action'} of '{leaf.name}'"
@@ -129,4 +137,3 @@ def _action_shape(task: Task, observation: Tree) -> Tree:
             raise UserError(
                 f"{what} has shape {shapes[-1].shape}; other leaves' is {shapes[0].shape}."
             )
-    return jax.ShapeDtypeStruct(shapes[0].shape, jnp.result_type(*shapes))

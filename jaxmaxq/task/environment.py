@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
+import jax
 from jax.typing import ArrayLike
 
 from jaxmaxq.task.shapes import Shape
@@ -46,3 +47,7 @@ class Environment:
     restart: Callable[..., tuple[Tree, Tree]] | None = None
     uniforms: int = 0
     draw: Callable[..., Iterable[Shape]] | None = None
+
+    def shapes(self) -> tuple[Tree, Tree]:
+        """The shapes and types of a state and of an observation."""
+        return jax.eval_shape(self.reset, self.params, jax.random.key(0))

@@ -6,7 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from jaxmaxq.errors import UserError
-from jaxmaxq.files import expanded, read_yaml, write_yaml
+from jaxmaxq.files import expanded
+from jaxmaxq.yaml_files import read_yaml, write_yaml
 
 _BOX = "margin:2px 0;padding:2px 9px;border:1px solid #8888;border-radius:6px;"
 _BRACKET = "margin:3px 0 3px 8px;padding-left:10px;border-left:2px solid #888;border-radius:10px"

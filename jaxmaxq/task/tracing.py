@@ -7,7 +7,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-from jaxmaxq.errors import UserError
+from jaxmaxq.errors import UserError, blaming
 from jaxmaxq.task.environment import Tree
 
 TRUTH, WHOLE, NUMBER = "a truth value", "a whole number", "a number"
@@ -41,17 +41,17 @@ def _equal(first: Tree, second: Tree) -> bool:
 
 @contextmanager
 def explained(what: str) -> Iterator[None]:
-    try:
-        yield
-    except UserError as error:
-        raise UserError(f"{what}: {error}") from None
-    except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
-        raise UserError(
-            f"{what} needs an array's value in Python ({type(error).__name__}). Use jnp.where for "
-            "`if`, & | ~ for `and`, `or` and `not`, and jax.numpy arrays for lists and NumPy's."
-        ) from error
-    except Exception as error:  # it comes from the user's function, and may be of any kind
-        raise UserError(f"{what} raised {type(error).__name__}: {error}") from error
+    with blaming(what):
+        try:
+            yield
+        except UserError as error:
+            raise UserError(f"{what}: {error}") from None
+        except (jax.errors.JAXTypeError, jax.errors.JAXIndexError) as error:
+            raise UserError(
+                f"{what} needs an array's value in Python ({type(error).__name__}). Use jnp.where "
+                "for `if`, & | ~ for `and`, `or` and `not`, and jax.numpy arrays for lists and "
+                "NumPy's."
+            ) from error
 
 
 def expect(what: str, value: Tree, kind: str | int) -> None:
@@ -63,7 +63,7 @@ def expect(what: str, value: Tree, kind: str | int) -> None:
     else:
         fits, kind = value.size == kind, f"{kind} number(s), as its `size` says"
     if not fits:
-        raise UserError(f"{what} is {_describe(value)}, and must be {kind}.")
+        raise UserError(f"{what} is {type_and_shape(value)}, and must be {kind}.")
 
 
 def expect_same(what: str, tree: Tree, whose: str, expected: Tree) -> None:
@@ -73,10 +73,11 @@ def expect_same(what: str, tree: Tree, whose: str, expected: Tree) -> None:
     for (path, a), b in zip(
         jax.tree.leaves_with_path(tree), jax.tree.leaves(expected), strict=True
     ):
-        if _describe(a) != _describe(b):
+        if type_and_shape(a) != type_and_shape(b):
             name = what + jax.tree_util.keystr(path)
-            raise UserError(f"{name} is {_describe(a)}, but {whose} is {_describe(b)}.")
+            raise UserError(f"{name} is {type_and_shape(a)}, but {whose} is {type_and_shape(b)}.")
 
 
-def _describe(value: Tree) -> str:
+def type_and_shape(value: Tree) -> str:
+    """Such as `float32[5]`. Checkpoints hold these words."""
     return f"{value.dtype}{list(value.shape)}" if hasattr(value, "dtype") else type(value).__name__

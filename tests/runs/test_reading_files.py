@@ -12,12 +12,12 @@ from hypothesis import strategies as st
 from jaxmaxq_envs.cyber_rodent.arena import load_arena
 
 from jaxmaxq import UserError
-from jaxmaxq.files import write_yaml
 from jaxmaxq.runs import layers
 from jaxmaxq.runs.changes import forbidden_changes
 from jaxmaxq.runs.hierarchies import as_hierarchy
 from jaxmaxq.runs.settings import FIELDS
 from jaxmaxq.runs.setup import resolve
+from jaxmaxq.yaml_files import write_yaml
 
 REPOSITORY = HERE.parents[1]
 CONFIG = "# Réglages\nruns: 4\nlearning:\n  alpha: 0.001\nevolution:\n  may_shrink: false\n"

@@ -171,10 +171,7 @@ def primitives() -> list[str]:
 def _situations() -> list[Observation]:
     """All six that differ in which subtasks are active. A carried battery hides the others."""
     task: Task = _task()
-    seen = jax.tree.map(
-        lambda x: np.zeros(x.shape, x.dtype),
-        jax.eval_shape(task.environment.reset, task.environment.params, jax.random.key(0))[1],
-    )
+    seen = jax.tree.map(lambda x: np.zeros(x.shape, x.dtype), task.environment.shapes()[1])
     return [
         seen._replace(
             carrying=carrying,
