@@ -1,10 +1,9 @@
 """How long the report of 160 runs of 100 generations takes to write, and how large it is.
 
-    python benchmarks/large_report.py FOLDER [KEY=VALUE ...]
-
-The runs are evolved into FOLDER first, unless it holds them already. That takes some minutes.
+The runs are evolved into the folder first, unless it holds them already. That takes some minutes.
 """
 
+import argparse
 import os
 import shutil
 import subprocess
@@ -18,7 +17,7 @@ from measure import header, row
 RUNS = "method=paper runs=160 evolution.generations=100 evolution.stop_when_converged=false"
 
 
-def main(folder, *settings):
+def main(folder, settings):
     command = [sys.executable, "-m", "jaxmaxq"]
     if not Path(folder, "summary.json").exists():
         words = [*RUNS.split(), *settings, "--resume", "--out", folder]
@@ -42,4 +41,7 @@ def main(folder, *settings):
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder")
+    parser.add_argument("settings", nargs="*", metavar="KEY=VALUE")
+    main(**vars(parser.parse_args()))

@@ -50,8 +50,8 @@ def train(
         log = TensorBoard(tensorboard) if tensorboard and cluster.is_leader() else None
         result = training.train(given, None, folder, resume, on_generation=log)
         result.check_functioning()
-        if cluster.is_leader():
-            report = Folder(result.folder or "").report
+        if result.folder and cluster.is_leader():
+            report = Folder(result.folder).report
             see = f"See {report}\n" * report.exists()
             typer.echo(f"{result}\n{see}Saved in {result.folder}")
 

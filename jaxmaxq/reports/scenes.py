@@ -53,7 +53,7 @@ def _plain(shape: Shape) -> tuple[tuple[str, Any], ...]:
 def _number(value: Any) -> float:
     if not math.isfinite(value):
         raise UserError(f"The drawing has a shape with the number {value}.")
-    return float(f"{float(value):.5g}")
+    return float(f"{float(value):.6g}")
 
 
 def _color(value: object) -> str | None:

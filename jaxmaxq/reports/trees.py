@@ -33,10 +33,10 @@ def hierarchies_chart(hierarchies: Mapping[str, Hierarchy], use: Mapping[str, Us
     chart, tallest = Chart.blank(sum(widths) + 0.3, 1), 0
     panels = chart.figure.subplots(1, len(trees), squeeze=False, width_ratios=widths)[0]
     for axes, (name, hierarchy) in zip(panels, hierarchies.items(), strict=True):
-        lines, edges = count(), np.cumsum([0, *layers[name]])
-        _draw(axes, hierarchy, use.get(name), trees[name], edges, lines)
+        lines, borders = count(), np.cumsum([0, *layers[name]])
+        _draw(axes, hierarchy, use.get(name), trees[name], borders, lines)
         height = next(lines)
-        axes.set(title=name, xlim=(0, edges[-1]), ylim=(height - 0.4, -0.6))
+        axes.set(title=name, xlim=(0, borders[-1]), ylim=(height - 0.4, -0.6))
         axes.set_axis_off()
         tallest = max(tallest, height)
         chart.rows.extend(
@@ -71,16 +71,16 @@ def _draw(
     hierarchy: Hierarchy,
     use: Use | None,
     branch: Branch,
-    edges: np.ndarray,
+    borders: np.ndarray,
     lines: Iterator[int],
 ) -> float:
-    """Between the first two `edges`. Leaves take the next free line, and a parent stands amid
+    """Between the first two `borders`. Leaves take the next free line, and a parent stands amid
     its children. Returns its line."""
-    below = [_draw(axes, hierarchy, use, child, edges[1:], lines) for child in branch.children]
+    below = [_draw(axes, hierarchy, use, child, borders[1:], lines) for child in branch.children]
     line = (below[0] + below[-1]) / 2 if below else next(lines)
-    name, middle = subtask_of(branch.call), edges[:2].mean()
+    name, middle = subtask_of(branch.call), borders[:2].mean()
     for child, other in zip(branch.children, below, strict=True):
-        across = [middle, edges[1], edges[1], edges[1:3].mean()]
+        across = [middle, borders[1], borders[1], borders[1:3].mean()]
         share = None if use is None else use.get((name, child.call), 0)
         axes.plot(across, [line, line, other, other], **_pen(share))
     box = BOXES["composite" if name in hierarchy else "primitive"]

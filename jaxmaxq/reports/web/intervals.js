@@ -27,7 +27,7 @@ function showIntervals(data) {
   }
 
   fill($("intervals"), scored.map(row), html("div", { class: "row" }, html("div"), ruler(scale), html("div")));
-  $("intervals-note").textContent = "A dot is a run, and the cross marks the mean. With fewer than 8 runs, its bar is their range." + (
+  $("intervals-note").textContent = "A dot is a run, and the cross marks the mean with its interval or range." + (
     scored.some((series) => series.difference)
       ? ` Δ is the difference from ${data.series[0].name}, with a 95% t interval, paired where the seeds are the same. It is not corrected for the number of comparisons.`
       : "");
