@@ -2,6 +2,7 @@
 
 import base64
 import io
+import textwrap
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -17,11 +18,11 @@ from PIL import Image
 from jaxmaxq.files import expanded
 from jaxmaxq.reports.chart import look
 from jaxmaxq.reports.painting import INK, paint_backdrop, paint_shape
-from jaxmaxq.reports.replay import Trial
+from jaxmaxq.reports.replay import Frame, Trial
 
 MOST_FRAMES = 150
 SECONDS, FRAME_SECONDS, PAUSE_SECONDS = 10.0, (0.06, 0.5), 1.5
-LINES = 12  # of text that fit beside the scene
+LINES, LETTERS = 12, 24  # of text that fit beside the scene
 
 
 @dataclass(frozen=True)
@@ -92,8 +93,8 @@ def _scene(axes: Axes, trial: Trial, step: int, colors: list[str]) -> Iterator[A
 
 
 def _stack(axes: Axes, trial: Trial, step: int, colors: list[str]) -> Iterator[Artist]:
-    frames, values = trial["stacks"][trial["stack"][step]], np.array(trial["values"][step], float)
-    lines = max(LINES, 4 + max(map(len, trial["stacks"])))
+    frames, terms = trial["stacks"][trial["stack"][step]], np.array(trial["terms"][step], float)
+    lines = max(LINES, 4 + max(sum(map(len, _wrapped(stack))) for stack in trial["stacks"]))
 
     def write(line: float, left: str, right: str = "", color: str = INK) -> Iterator[Artist]:
         for x, text, side in (0, left, "left"), (1, right, "right"):
@@ -102,13 +103,21 @@ def _stack(axes: Axes, trial: Trial, step: int, colors: list[str]) -> Iterator[A
 
     total = trial["totals"][step]
     yield from write(0.3, f"step {step} of {trial['steps']}", f"return {np.float64(total):.1f}")
-    shares = values - np.append(values[1:], 0)[: len(values)]
-    for level, (frame, share) in enumerate(zip(frames, shares, strict=True)):
+    line = 2
+    for level, (call, term) in enumerate(zip(_wrapped(frames), terms, strict=True)):
         is_leaf = level == len(frames) - 1
         color = colors[trial["stack"][step]] if is_leaf else INK
-        term = f"{'V' if is_leaf else 'C'} = {share:.2f}"
-        yield from write(2 + level, "   " * level + frame["call"], term, color)
+        yield from write(line, call[0], f"{'V' if is_leaf else 'C'} = {term:z.2f}", color)
+        for more, text in enumerate(call[1:], 1):
+            yield from write(line + more, text, "", color)
+        line += len(call)
     if frames:
-        yield from write(2.5 + len(frames), "value of the stack", f"{values[0]:.2f}", "gray")
+        yield from write(line + 0.5, "value of the stack", f"{terms.sum():z.2f}", "gray")
     else:
         yield from write(2, trial["ending"])
+
+
+def _wrapped(frames: list[Frame]) -> list[list[str]]:
+    """Each call's lines, indented by its level."""
+    calls = (textwrap.wrap(frame["call"], LETTERS) or [""] for frame in frames)
+    return [["  " * level + line for line in lines] for level, lines in enumerate(calls)]

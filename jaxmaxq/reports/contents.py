@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from jaxmaxq.reports.lineage import Catalogue, Lineage
-from jaxmaxq.reports.replay import rounded
+from jaxmaxq.reports.rounding import short
 from jaxmaxq.reports.source import Source
 from jaxmaxq.runs import overview
 from jaxmaxq.runs.registry import FROM_PYTHON
@@ -22,17 +22,18 @@ def describe(source: Source, measure: str) -> dict[str, Any]:
     (replays, no_replay), ranking = source.replays, source.ranking
     evenly = np.linspace(0, len(ranking) - 1, MOST_RUNS).round().astype(int)
     shown = {ranking[place] for place in evenly} | replays.keys() | set(source.wanted)
-    rows = source.records.groupby("run").indices
+    scored = source.scored(measure)
+    rows = scored.groupby("run").indices
 
     def of_run(place: int, number: int) -> dict[str, Any]:
-        run, records = result.runs[number], source.records.iloc[rows.get(number, [])]
-        return Lineage(records, f"mean_{measure}", catalogue).to_dict() | {
+        run, records = result.runs[number], scored.iloc[rows.get(number, [])]
+        return Lineage(records, catalogue).to_dict() | {
             "run": number,
             "place": place + 1,
             "seed": run.seed,
             "point": overview.point_name(run.sweep),
             "stopped": run.stopped,
-            "heldout": rounded(getattr(run, f"heldout_{measure}"))[0],
+            "heldout": short(getattr(run, f"heldout_{measure}")),
             "champion": catalogue.number(json.dumps(run.hierarchy.to_dict())),
             "replay": replays.get(number),
         }

@@ -10,7 +10,7 @@ from jaxmaxq.reports.replay import Replay
 from jaxmaxq.runs.results import Result
 
 DATA_OPENS, DATA_CLOSES = '<script type="application/json" id="data">', "</script>"
-FORMAT = 1
+FORMAT = 2
 """Of the data. Replays are taken over only from a page of the same format."""
 
 

@@ -5,18 +5,18 @@ from typing import Any, TypedDict
 
 import jax
 import numpy as np
-from numpy.typing import ArrayLike
 
 from jaxmaxq.maxq.lifetime import Job
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.reports.rounding import rounded
 from jaxmaxq.reports.scenes import Scenes, scenes_of
 from jaxmaxq.runs import jobs
 from jaxmaxq.runs.policy import Champions
 from jaxmaxq.runs.watching import Ticks, watch
 from jaxmaxq.task.environment import Environment
 
-MOST_TRIALS, MOST_TICKS = 64, 50_000  # of the lifetime that is watched
+TRIALS, MOST_TICKS = (8, 64), 50_000  # of the lifetime that is watched
 MOST_FRAMES = 2001  # of a trial that is replayed
 MOST_READINGS = 24  # observed numbers that stand in for a scene
 
@@ -35,7 +35,7 @@ class Trial(TypedDict):
     totals: list[float | None]  # the return so far
     stacks: list[list[Frame]]  # each that occurs, from the root down
     stack: list[int]
-    values: list[list[float | None]]  # for each frame of the stack
+    terms: list[list[float | None]]  # C of each composite on the stack, and then V of the leaf
     scenes: Scenes | None
     readings: dict[str, list[float | None]]
 
@@ -66,18 +66,13 @@ def record(champions: Champions, run: int) -> Replay:
     )
 
 
-def rounded(numbers: ArrayLike) -> list[float | None]:
-    """Short in JSON, which has no way to write a number that is not finite."""
-    return [float(f"{x:.5g}") if np.isfinite(x) else None for x in np.ravel(numbers).tolist()]
-
-
 def _lifetime(champions: Champions, run: int) -> Job:
-    """Like a held-out one, but no longer than is worth watching."""
+    """Like a held-out one, but long enough to count use, and no longer."""
     setup = champions.setup
     own, environment = setup.runs[run], setup.task.environment
-    trials = min(own.evolution.trials, MOST_TRIALS)
+    trials = int(np.clip(own.evolution.trials, *TRIALS))
     fits = trials * (environment.step_limit + 1) <= MOST_TICKS  # or the warm-up might take it all
-    counted = min(own.evolution.counted, trials) if fits else trials
+    counted = int(np.clip(own.evolution.counted, TRIALS[0], trials)) if fits else trials
     rates = jobs.for_evaluation(jobs.run_rates(setup, [own]), setup.config.evaluation)
     keys = jobs.draw_keys(jobs.generator(own.seed, jobs.Purpose.HELD_OUT), 1)
     masks = champions.masks[run : run + 1]
@@ -117,6 +112,7 @@ def _trial(
     ticks = jobs.pick(whole, slice(MOST_FRAMES))
     kinds, stack = np.unique(np.stack([ticks.nodes, ticks.edges], 1), axis=0, return_inverse=True)
     running = ticks.nodes != NOBODY
+    terms = -np.diff(np.where(running, ticks.values, 0), append=0)
     return Trial(
         name=name,
         steps=whole.steps,
@@ -124,7 +120,7 @@ def _trial(
         totals=rounded(ticks.total),
         stacks=[_frames(model, labels, nodes, edges) for nodes, edges in kinds],
         stack=stack.ravel().tolist(),
-        values=[rounded(values[own]) for values, own in zip(ticks.values, running, strict=True)],
+        terms=[rounded(row[own]) for row, own in zip(terms, running, strict=True)],
         scenes=scenes,
         readings={} if scenes else _readings(ticks.observation),
     )

@@ -145,7 +145,7 @@ class Report:
     def _series(self) -> list[Series]:
         series = []
         for source in self._sources:
-            records, runs = source.records, source.result.runs
+            records, runs = source.scored(self._measure), source.result.runs
             for point, numbers in source.result.points().items():
                 prefix = [source.name] * (len(self._sources) > 1)
                 name = ": ".join(filter(None, [*prefix, point])) or "all runs"

@@ -1,6 +1,5 @@
 """What an environment draws, as plain data in which each shape is stored once."""
 
-import math
 from collections.abc import Iterable, Iterator
 from itertools import takewhile
 from typing import Any, TypedDict
@@ -8,6 +7,7 @@ from typing import Any, TypedDict
 import numpy as np
 
 from jaxmaxq.errors import UserError
+from jaxmaxq.reports.rounding import short
 from jaxmaxq.task.shapes import Box, Circle, Label, Line, Shape
 
 MARGIN = 0.02  # of the longer side
@@ -51,9 +51,9 @@ def _plain(shape: Shape) -> tuple[tuple[str, Any], ...]:
 
 
 def _number(value: Any) -> float:
-    if not math.isfinite(value):
+    if (number := short(float(value))) is None:
         raise UserError(f"The drawing has a shape with the number {value}.")
-    return float(f"{float(value):.6g}")
+    return number
 
 
 def _color(value: object) -> str | None:

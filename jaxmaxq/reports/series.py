@@ -8,7 +8,7 @@ import numpy as np
 from pandas import DataFrame
 
 from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.reports.replay import rounded
+from jaxmaxq.reports.rounding import rounded, short
 from jaxmaxq.runs.results import RunResult
 
 MOST_POINTS = 200  # of a curve
@@ -26,7 +26,7 @@ class Curves(NamedTuple):
 class Series:
     name: str
     runs: Sequence[RunResult]
-    records: DataFrame
+    records: DataFrame  # with a `score`
     measure: str  # `steps` or `return`
 
     @property
@@ -37,13 +37,13 @@ class Series:
 
     def curves(self) -> dict[str, Curves]:
         """Along generations, and along each run's environment steps."""
-        column, keys = f"mean_{self.measure}", ["run", "generation"]
+        keys = ["run", "generation"]
         groups = self.records.groupby(keys)
-        best = self.records[self.records["rank"] == 1].set_index(keys)[column].unstack()
+        best = self.records[self.records["rank"] == 1].set_index(keys)["score"].unstack()
         scored = best.notna().any(axis=1)
         if not scored.any():
             return {}
-        tables = best, groups[column].median().unstack()
+        tables = best, groups["score"].median().unstack()
         scores = [x[scored].ffill(axis=1).bfill(axis=1).to_numpy() for x in tables]
         spent = groups["env_steps"].sum().unstack(fill_value=0)[scored].cumsum(axis=1).to_numpy()
         count = spent.shape[1]
@@ -75,23 +75,20 @@ class Series:
         if not (len(ours) and len(theirs)):
             return None
         paired = [run.seed for run in self.runs] == [run.seed for run in baseline.runs]
-        mean, low, high = ours.mean() - theirs.mean(), np.nan, np.nan
-        if min(len(ours), len(theirs)) > 1:
-            low, high = _student_interval(ours, theirs, paired)
-        return dict(zip(("mean", "low", "high"), rounded([mean, low, high]), strict=True)) | {
-            "paired": paired
-        }
+        low, high = rounded(_student_interval(ours, theirs, paired))
+        return {"mean": short(ours.mean() - theirs.mean()), "low": low, "high": high}
 
 
 def _student_interval(ours: Floats, theirs: Floats, paired: bool) -> tuple[float, float]:
     from scipy import stats
 
+    if min(len(ours), len(theirs)) < 2:
+        return np.nan, np.nan
     if not (np.ptp(ours - theirs) if paired else np.ptp(ours) + np.ptp(theirs)):
         return (ours[0] - theirs[0],) * 2
-    test = (
-        stats.ttest_rel(ours, theirs) if paired else stats.ttest_ind(ours, theirs, equal_var=False)
-    )
-    return test.confidence_interval()
+    if paired:
+        return stats.ttest_rel(ours, theirs).confidence_interval()
+    return stats.ttest_ind(ours, theirs, equal_var=False).confidence_interval()
 
 
 def _band(values: Floats) -> dict[str, Any]:

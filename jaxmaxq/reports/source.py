@@ -1,6 +1,5 @@
 """One folder or result to report on. Only its replays need the task's code."""
 
-import itertools
 import math
 import warnings
 from collections.abc import Sequence
@@ -12,24 +11,23 @@ from typing import Any, Self
 from pandas import DataFrame
 
 from jaxmaxq.errors import UserError
-from jaxmaxq.reports import lineage, page, replay
+from jaxmaxq.reports import page, replay, unfinished
 from jaxmaxq.runs import layers
 from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.policy import Champions
 from jaxmaxq.runs.registry import is_users
-from jaxmaxq.runs.results import Result, RunResult
-from jaxmaxq.runs.tables import load_records
+from jaxmaxq.runs.results import Result
 from jaxmaxq.task.task import Task
-
-UNFINISHED = "unfinished"
 
 
 @dataclass(frozen=True, eq=False)
 class Source:
-    """Attributes:
-    task: As for `load_policy`.
-    wanted: Runs to replay, besides the best, the median and the worst.
+    """A result, with its records.
+
+    Attributes:
+        task: As for `load_policy`.
+        wanted: Runs to replay, besides the best, the median and the worst.
     """
 
     name: str
@@ -42,7 +40,12 @@ class Source:
     def of(
         cls, name: str, given: Result | str | Path, task: Task | str | None, wanted: Sequence[int]
     ) -> Self:
-        result = given if isinstance(given, Result) else _stored_result(Folder(given))
+        if isinstance(given, Result):
+            result = given
+        elif (folder := Folder(given)).summary.exists():
+            result = Result.load(folder.path)
+        else:
+            result = unfinished.result_so_far(folder)
         for run in wanted:
             if not 0 <= run < len(result.runs):
                 last = len(result.runs) - 1
@@ -65,9 +68,16 @@ class Source:
         """Runs, best first: by held-out score, or else by their last generation."""
         if self.is_finished:
             return self.result.ranking()
-        last = _last_champions(self.records)
-        scores = last["mean_steps"] if self.result.fitness == "steps" else -last["mean_return"]
-        return scores.sort_values(kind="stable").index.tolist()
+        measure = self.result.fitness
+        scores = unfinished.last_champions(self.scored(measure))["score"]
+        return scores.sort_values(ascending=measure == "steps", kind="stable").index.tolist()
+
+    def scored(self, measure: str) -> DataFrame:
+        """The records with a `score`: the search's estimate if it kept one of that measure."""
+        has_estimate = measure == self.result.fitness and "estimate" in self.records
+        return self.records.assign(
+            score=self.records["estimate" if has_estimate else f"mean_{measure}"]
+        )
 
     @cached_property
     def replays(self) -> tuple[dict[int, replay.Replay], str]:
@@ -78,11 +88,8 @@ class Source:
             kept = page.replays_in(self._folder.report, self.result)
             are_enough = runs.keys() <= kept.keys()
             # A user's own task is replayed anew, as its drawing may have changed.
-            if (
-                are_enough
-                and self.task is None
-                and not is_users(self.settings.get("task.name", ""))
-            ):
+            is_own = self.task is not None or is_users(self.settings.get("task.name", ""))
+            if are_enough and not is_own:
                 return kept, ""
             try:
                 champions = self._open()
@@ -100,39 +107,5 @@ class Source:
         return Folder(self.result.folder)
 
     def _open(self) -> Champions:
-        setup, snapshot = open_run(self.result.folder or "", self.task, {})
+        setup, snapshot = open_run(self._folder.path, self.task, {})
         return Champions(setup, *snapshot.champions())
-
-
-def _stored_result(folder: Folder) -> Result:
-    """Without a summary, what the records say so far, with NaN for the held-out scores."""
-    if folder.summary.exists():
-        return Result.load(folder.path)
-    facts, records = folder.read().facts, load_records(folder.path)
-    if records.empty:
-        raise UserError(f"{folder.path} has not finished a generation yet.")
-    sweep, steps = facts.config["sweep"], records.groupby("run")["env_steps"].sum()
-    points = [dict(zip(sweep, x, strict=True)) for x in itertools.product(*sweep.values())]
-    diverged = (records["status"] == "diverged").groupby(records["run"]).sum()
-    runs = [
-        RunResult(
-            seed=int(last["seed"]),
-            generations=int(last["generation"]),
-            env_steps=int(steps[run]),
-            heldout_steps=math.nan,
-            heldout_return=math.nan,
-            hierarchy=lineage.parse(last["hierarchy"]),
-            heldout_failures=0,
-            diverged=int(diverged[run]),
-            stopped=UNFINISHED,
-            sweep=points[run // facts.config["runs"]],
-        )
-        for run, last in _last_champions(records).iterrows()
-    ]
-    seconds = facts.train_seconds, facts.compile_seconds
-    return Result(int(steps.sum()), *seconds, facts.task["fitness"], runs, folder.path)
-
-
-def _last_champions(records: DataFrame) -> DataFrame:
-    """By run."""
-    return records[records["rank"] == 1].drop_duplicates("run", keep="last").set_index("run")

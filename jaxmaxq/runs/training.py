@@ -87,7 +87,7 @@ def train(
 
 def _write_report(result: Result, folder: Folder, display: Display) -> None:
     try:
-        result.report().save(folder.report)
+        replace(result, write_records=None).report().save(folder.report)  # they are on the disk
     except Exception as error:  # the run is saved, and must not be lost for its report
         again = f"To try again: jaxmaxq report {shlex.quote(str(folder.path))}"
         display.tell(f"The run is saved, but its report failed ({error!r}). {again}")

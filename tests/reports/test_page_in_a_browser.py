@@ -148,6 +148,7 @@ def test_without_a_drawing_function_only_the_scene_is_missing(visit, expert):
     ("settings", "words"),
     [
         ({"hierarchy": {"root": [RIGHT]}}, "Runs in which no hierarchy could function: 1"),
+        ({"method": "adaptive", "runs": 2}, "environment steps of a run"),
         ({"evolution": {"generations": 0}}, "generation 0"),
         ({"learning": {"epsilon": [k / 20 for k in range(9)]}}, "the best 7 of 9"),
     ],

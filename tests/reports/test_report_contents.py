@@ -1,5 +1,6 @@
 """What a report holds, and when it is written."""
 
+import json
 import subprocess
 import sys
 from dataclasses import replace
@@ -34,7 +35,7 @@ def test_a_stacks_value_is_the_return_that_is_left(expert):
     (replay,) = replays(data_in(expert.folder / "report.html")).values()
     assert {trial["steps"] for trial in replay["trials"]} == {8, 9}
     for trial in replay["trials"]:
-        assert [values[0] for values in trial["values"][:-1]] == list(range(-trial["steps"], 0))
+        assert list(map(sum, trial["terms"][:-1])) == list(range(-trial["steps"], 0))
         assert trial["totals"] == [-k for k in range(trial["steps"] + 1)]
 
 
@@ -50,7 +51,7 @@ def test_curves_follow_the_records_and_a_stopped_run_keeps_its_last_value(run):
     records = jaxmaxq.load_records(run).query("run < 2 and individual < 3 and generation < 4")
     records = records.query("run == 0 or generation < 3").assign(env_steps=10)
     records["rank"] = records["individual"] + 1
-    records["mean_return"] = 10 * records["generation"] + 2 * records["run"] - records["individual"]
+    records["estimate"] = 10 * records["generation"] + 2 * records["run"] - records["individual"]
     records.to_csv(run / "generations.csv", index=False)
     curves = data_of(Report.of(run))["series"][0]["curves"]
     assert curves["generation"]["best"] == {
@@ -90,6 +91,37 @@ def test_each_birth_of_the_ancestry_descends_from_the_one_before(evolved):
         children = [birth["child"] for birth in run["births"]]
         assert [birth["parent"] for birth in run["births"]] == [None, *children[:-1]]
         assert children[-1] == run["best"][-1] == run["champion"]
+
+
+def test_a_twin_is_followed_when_its_number_changes(run):
+    records = jaxmaxq.load_records(run).assign(parent=0, donor=None, from_donor="[]", fresh="[]")
+    twins = {"root": ["x", "x #2"], "x": ["a"], "x #2": ["b"]}
+    records["hierarchy"] = json.dumps(twins)
+    records.loc[records["generation"] == 3, "fresh"] = '["x"]'
+    records.loc[records["generation"] == 4, "hierarchy"] = json.dumps({"root": ["x"], "x": ["b"]})
+    records.to_csv(run / "generations.csv", index=False)
+    lifelines = data_of(Report.of(run))["folders"][0]["runs"][0]["lifelines"]
+    assert [(x["name"], x["since"]) for x in lifelines] == [("root", 1), ("x", 1)]
+
+
+def test_a_crossover_resets_the_root_and_brings_the_donors_subtasks(evolved):
+    (folder,) = data_in(evolved.folder / "report.html")["folders"]
+    births = [x for run in folder["runs"] for x in run["births"] if x["donor"] is not None]
+    assert any(birth["origins"]["donated"] for birth in births)
+    for birth in births:
+        calls = [folder["edges"][k][1] for k in folder["hierarchies"][birth["donor"]]]
+        assert set(birth["origins"]["donated"]) <= {call.partition("(")[0] for call in calls}
+        assert "root" in birth["origins"]["fresh"]
+
+
+def test_a_run_of_the_first_format_is_reported_without_a_guess_at_its_weights():
+    stored = Path(__file__).parents[1] / "runs" / "stored" / "format-1" / "corridor"
+    Path("old").mkdir()
+    for name in "config.yaml", "generations.csv", "summary.json":
+        Path("old", name).write_bytes((stored / name).read_bytes())
+    with pytest.warns(UserWarning, match="no sound checkpoint"):
+        (run,) = data_of(Report.of("old"))["folders"][0]["runs"]
+    assert len(run["best"]) == 3 and run["births"] and not run["lifelines"]
 
 
 def test_the_command_writes_the_page_that_training_wrote(run):
@@ -163,7 +195,7 @@ def test_a_failed_report_loses_no_run(evolve, monkeypatch, capsys):
 def test_a_faulty_drawing_costs_only_the_scene(expert, draw, words):
     with pytest.warns(UserWarning, match=words):
         (replay,) = replays(data_of(drawn_by(expert, draw).report())).values()
-    assert replay["trials"][0]["scenes"] is None and replay["trials"][0]["values"]
+    assert replay["trials"][0]["scenes"] is None and replay["trials"][0]["terms"]
 
 
 def test_a_comparison_replaces_no_file_of_the_users(run, expert):

@@ -13,8 +13,8 @@ function seriesToDraw(data) {
 }
 
 function showCurves(data) {
-  const chosen = (name) => document.querySelector(`input[name=${name}]:checked`).value;
-  const [who, along] = [chosen("who"), chosen("along")];
+  const chosen = (name) => document.querySelector(`input[name=${name}]:checked`)?.value;
+  const [who, along] = [chosen("who") ?? "best", chosen("along")];
   const lines = seriesToDraw(data).map((series, k) => ({
     name: data.series.length > 1 ? series.name : `${who} individual`,
     color: seriesColor(data.series.length > MOST_CURVES ? k : data.series.indexOf(series)),
@@ -27,7 +27,7 @@ function showCurves(data) {
 
   const kinds = [...new Set(lines.map((line) => line.kind).filter(Boolean))];
   $("curves-note").textContent = [
-    `Each generation's ${who} individual, in ${data.unit}, as selection saw it.`,
+    `Each generation's ${who} individual, in ${data.unit}, as the search estimated it.`,
     kinds.length ? `Lines are means over runs, and bands their ${kinds.join(" or ")}. A run that has stopped keeps its last value.` : "",
     data.series.length > MOST_CURVES ? `These are the best ${lines.length} of ${data.series.length}.` : "",
   ].join(" ");

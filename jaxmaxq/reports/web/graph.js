@@ -8,7 +8,8 @@ const edgeKey = (parent, call) => JSON.stringify([parent, call]);
 
 function wrapped(name) {
   const lines = [""];
-  for (const word of name.match(/[^ _]+[ _]*|[ _]+/g) ?? []) {
+  const pieces = (word) => (word.trimEnd().length > LINE_LETTERS ? word.split(/(?<=_)/) : word);
+  for (const word of name.split(/(?<= )/).flatMap(pieces)) {
     if (lines.at(-1) && (lines.at(-1) + word).trimEnd().length > LINE_LETTERS) lines.push("");
     lines[lines.length - 1] += word;
   }
@@ -35,10 +36,10 @@ function linkPath(through, downward) {
 
 /**
  * Draw [parent, call] edges into a container, downward if they fit and else sideways.
- * `use` maps edge keys to shares of the steps, and `before` holds the edges that are not new.
+ * `use` maps edge keys to shares of the steps, and edges that `other` lacks get the class `mark`.
  * Returns a function that lights up a call stack.
  */
-function drawGraph(container, edges, { use, before, nodeClass = () => "", color = () => null } = {}) {
+function drawGraph(container, edges, { use, other, mark = "gained", nodeClass = () => "", color = () => null } = {}) {
   const { layers, links } = layered(edges);
   const nodes = layers.flat();
   textMeter.font = `13px ${getComputedStyle(container).fontFamily}`;
@@ -49,7 +50,7 @@ function drawGraph(container, edges, { use, before, nodeClass = () => "", color 
   const fits = (spacing) => downward && arrange(layers, true, spacing)[0] <= room;
   const [width, height] = arrange(layers, downward, [34, 26, 18].find(fits));
   const scale = Math.max(Math.min(room / width, 1), SMALLEST_SCALE);
-  const old = before && new Set(before.map((edge) => edgeKey(...edge)));
+  const common = other && new Set(other.map((edge) => edgeKey(...edge)));
 
   const labels = [];
   for (const link of links) {
@@ -57,10 +58,11 @@ function drawGraph(container, edges, { use, before, nodeClass = () => "", color 
     const share = use && (use.get(key) ?? 0);
     const { d, middle } = linkPath(link.through, downward);
     const told = share == null ? "" : `: ${number(100 * share)}% of steps`;
-    link.rank = (share ?? 0) + Number(Boolean(old && !old.has(key)));
+    const differs = Boolean(common && !common.has(key));
+    link.rank = (share ?? 0) + differs;
     link.element = svg("path", {
       d,
-      class: `link${share === 0 ? " unused" : ""}${old && !old.has(key) ? " gained" : ""}`,
+      class: `link ${share === 0 ? "unused" : ""} ${differs ? mark : ""}`,
       "--width": share == null ? null : `${1.2 + 9 * share}px`,
     }, svg("title", {}, `${link.parent} → ${link.call}${told}`));
     const isClear = labels.every(([x, y]) => Math.abs(x - middle[0]) > 30 || Math.abs(y - middle[1]) > 12);

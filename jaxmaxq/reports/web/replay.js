@@ -57,7 +57,7 @@ function showTrial(trial, noScene, color, lightUp) {
   const colorAt = (step) => color(subtaskOf(stackAt(step).at(-1)?.call ?? ""));
   const last = trial.stack.length - 1;
   const showScene = trial.scenes ? drawScenes($("scene"), trial.scenes, colorAt) : drawReadings($("scene"), trial.readings, noScene);
-  const terms = trial.values.map((values) => values.map((value, k) => (value == null ? null : value - (values[k + 1] ?? 0))));
+  const { terms } = trial;
   const largest = terms.flat().reduce((most, term) => Math.max(most, Math.abs(term)), 1e-9);
   const deepest = Math.max(...trial.stacks.map((stack) => stack.length));
 
@@ -76,7 +76,7 @@ function showTrial(trial, noScene, color, lightUp) {
         html("td", {}, fixed(term)));
     });
     const summary = stack.length
-      ? [html("th", {}, "Value of the stack"), html("td", { class: "bar" }), html("td"), html("td", {}, fixed(trial.values[step][0]))]
+      ? [html("th", {}, "Value of the stack"), html("td", { class: "bar" }), html("td"), html("td", {}, fixed(terms[step].includes(null) ? null : sum(terms[step])))]
       : html("th", {}, trial.ending);
     const spacers = Array.from({ length: deepest - stack.length }, () => html("tr")); // so that nothing below jumps
     fill($("stack"), rows, html("tr", { class: "sum" }, summary), spacers);
