@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any, Optional, get_type_hints
 
 from pydantic import ConfigDict, create_model
+from pydantic_core import to_jsonable_python
 
 from jaxmaxq.errors import UserError, blaming, suggest
 from jaxmaxq.files import expanded
@@ -86,6 +87,12 @@ def make(
     if not isinstance(task, Task):
         raise UserError(f"A task's function must return a Task, not {type(task).__name__}.")
     return task, plain
+
+
+def defaults(function: Callable[..., Task]) -> dict[str, Any]:
+    """Those of its options that have one, as plain data."""
+    fields = _options_schema(function).model_fields.items()
+    return {name: to_jsonable_python(x.default) for name, x in fields if not x.is_required()}
 
 
 def _import(name: str) -> ModuleType:

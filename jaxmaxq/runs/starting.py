@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.files import move_aside
-from jaxmaxq.runs import checkpoints, cluster, identity, layers
+from jaxmaxq.runs import checkpoints, cluster, identity, layers, registry
 from jaxmaxq.runs.changes import forbidden_changes
 from jaxmaxq.runs.checkpoints import Checkpoint, Facts
 from jaxmaxq.runs.engine import Engine
@@ -83,17 +83,20 @@ def _same_run(
     folder: Folder, checkpoint: Checkpoint | None, given: Sequence[Layer], task: Task | None
 ) -> tuple[Setup, Facts]:
     """The stored run with what is given now, unless that makes it another."""
-    if checkpoint is None:
-        stored = before = folder.written_settings()
-    else:
-        stored, before = folder.stored_settings(checkpoint), _flat(checkpoint.facts)
-        _check_edits(folder, before)
+    stored = folder.written_settings() if checkpoint is None else folder.stored_settings(checkpoint)
     if not stored.values:
         raise UserError(f"{folder.path} has neither a config.yaml nor a sound checkpoint.")
     setup = resolve(given, task, stored)
+    # A task may have gained options since the run began.
+    usual = layers.from_mapping({"task": registry.defaults(setup.factory) if setup.factory else {}})
+    before = _complete(
+        usual, layers.from_mapping(checkpoint.facts.config) if checkpoint else stored
+    )
+    if checkpoint is not None:
+        _check_edits(folder, before)
     facts = _facts_of(setup)
     refusal = f"Cannot resume {folder.path}, as it would be another run:"
-    _refuse(refusal, forbidden_changes(before.values, _flat(facts).values))
+    _refuse(refusal, forbidden_changes(before.values, layers.from_mapping(facts.config).values))
     if checkpoint is None:
         return setup, facts
     _refuse(refusal, identity.differences(checkpoint.facts.task, facts.task))
@@ -128,10 +131,6 @@ def _start_over(folder: Folder, tell: Callable[[str], None]) -> None:
     with folder.writing():
         for path in filter(lambda path: path.exists(), [folder.records, *folder.conclusions]):
             tell(f"The old {path.name} is now {move_aside(path, 'old')}.")
-
-
-def _flat(facts: Facts) -> Layer:
-    return _complete(layers.from_mapping(facts.config))
 
 
 def _complete(*given: Layer) -> Layer:
