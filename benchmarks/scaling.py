@@ -1,5 +1,7 @@
 """How time and memory grow, what a sweep costs, and how soon a command starts. Prints tables.
 
+All of it is measured with the paper's method, whose generations have a fixed number of trials.
+
 python benchmarks/scaling.py [growth] [subtasks] [memory] [sweep] [start]
 """
 
@@ -14,7 +16,7 @@ import psutil
 from measure import header, row, train
 
 LARGER = Path(__file__).with_name("larger_tasks.py")
-FIXED = {"evolution.stop_when_converged": False, "evaluation.repeats": 1}
+FIXED = {"method": "paper", "evolution.stop_when_converged": False, "evaluation.repeats": 1}
 
 
 def compare(cases):
@@ -83,7 +85,8 @@ def start():
 
     def first_generation():
         with tempfile.TemporaryDirectory() as folder:
-            return seconds_until("generation 1/", "evolution.generations=1", "--out", folder)
+            words = "method=paper", "evolution.generations=1", "--out", folder
+            return seconds_until("generation 1/", *words)
 
     first_generation()  # fills the caches
     header("median of 3, until", "seconds")

@@ -1,4 +1,4 @@
-"""Foraging steps/s beside the scalar baseline, on the same cores, in turns. Prints a table.
+"""Foraging steps/s of the paper's method beside the scalar baseline, on the same cores, in turns.
 
 pip install ".[benchmark]"
 python benchmarks/speed.py

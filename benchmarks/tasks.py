@@ -1,7 +1,7 @@
 """Steps per second for each environment and approximator: `python benchmarks/tasks.py`.
 
-Each row is the steps of a whole training over its `train_seconds`, on one core, so host work
-counts and compilation does not. The tutorial's task stands for a user's own.
+Each row is the steps of a whole training with the paper's method over its `train_seconds`, on one
+core, so host work counts and compilation does not. The tutorial's task stands for a user's own.
 """
 
 import argparse
@@ -28,7 +28,12 @@ ROWS = [  # name, approximator, task, hierarchy, trials in each of two generatio
     ("MountainCar", "network", CAR | {"approximator": "network"}, "swings", 1_000),
     ("Foraging", "RBF", "cyber_rodent", "naive", 3_000),
 ]
-COMMON = {"compute.threads": 1, "evolution.generations": 2, "evaluation.repeats": 1}
+COMMON = {
+    "method": "paper",
+    "compute.threads": 1,
+    "evolution.generations": 2,
+    "evaluation.repeats": 1,
+}
 
 
 def from_python(task, **settings):

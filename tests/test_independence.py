@@ -68,12 +68,15 @@ def test_branching_and_masked_code_live_the_same_lives():
     chex.assert_trees_all_close(alone, side_by_side, rtol=1e-4, atol=1e-5)
 
 
-def test_run_k_is_the_single_run_with_seed_plus_k():
-    together = evolve(seed=5, runs=3, compute={"threads": 2}).runs
-    assert together == [evolve(seed=5 + k, compute={"threads": 1}).runs[0] for k in range(3)]
+@pytest.mark.parametrize("method", ["adaptive", "paper"])
+def test_run_k_is_the_single_run_with_seed_plus_k(method):
+    together = evolve(method=method, seed=5, runs=3, compute={"threads": 2}).runs
+    alone = [evolve(method=method, seed=5 + k, compute={"threads": 1}) for k in range(3)]
+    assert together == [result.runs[0] for result in alone]
     assert len({run.heldout_return for run in together}) == 3
 
 
 def test_pretraining_all_generations_and_held_out_trials_share_one_trace(traces):
-    assert evolve(runs=2).runs[0].generations == 4
+    for method in ("adaptive", "paper"):
+        assert evolve(method=method, runs=2).runs[0].generations == 4
     assert traces.count(1) == 1

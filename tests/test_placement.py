@@ -100,23 +100,33 @@ def test_waves_give_the_results_of_resident_weights(tmp_path, alone):
     assert_same(tmp_path, alone[4])
 
 
-def test_each_point_of_a_sweep_equals_a_plain_run_and_all_share_one_program(monkeypatch):
+@pytest.mark.parametrize(
+    ("method", "own"),
+    [
+        ("adaptive", {"evolution.max_env_steps": [15_000, 10**6]}),
+        ("paper", {"evolution.tournament": [1, 3]}),
+    ],
+)
+def test_each_point_of_a_sweep_equals_a_plain_run_and_all_share_one_program(
+    method, own, monkeypatch
+):
     compiled = []
     compile_fastest = engine.compile_fastest
     monkeypatch.setattr(
         engine, "compile_fastest", lambda *a: compiled.append(1) or compile_fastest(*a)
     )
-    sweep = {
-        "learning.alpha": [0.1, 0.6],
-        "evolution.population": [4, 7],
-        "evolution.tournament": [1, 3],
-    }
+    sweep = {"learning.alpha": [0.1, 0.6], "evolution.population": [4, 7]} | own
     task = registry.find("four_rooms")()
-    settings = SETTINGS | {"runs": 2, "evolution.generations": 3, "progress": False}
+    settings = SETTINGS | {
+        "method": method,
+        "runs": 2,
+        "evolution.generations": 3,
+        "progress": False,
+    }
     del settings["task.name"]
     swept = jaxmaxq.evolve(task, **settings | sweep)
     assert len(compiled) == 1
-    assert len({run.env_steps for run in swept.runs}) == 16
+    assert len({(run.env_steps, run.heldout_return) for run in swept.runs}) == 16
     for k, point in enumerate(swept.sweep_table()):
         plain = jaxmaxq.evolve(task, **settings | {key: point[key] for key in sweep})
         for own, other in zip(swept.runs[2 * k :], plain.runs, strict=False):

@@ -15,6 +15,7 @@ from jaxmaxq.train import train as train_command
 
 HERE = Path(__file__).parent
 CORRIDOR = "task.name=corridor:make_task"
+METHODS = "method=adaptive", "method=paper"
 FULL = bool(os.environ.get("JAXMAXQ_FULL_TESTS"))
 """Whether to run the campaigns of kills and corruptions at their full size."""
 

@@ -38,10 +38,10 @@ FURTHER = "evolution.generations=5"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
 
-@pytest.mark.parametrize("network", [False, True], ids=["table", "network"])
-def test_kills_at_random_moments_leave_the_records_of_an_unbroken_run(network):
+@pytest.mark.parametrize("words", ["method=paper", "task.network=true search.steps=200"])
+def test_kills_at_random_moments_leave_the_records_of_an_unbroken_run(words):
     kills, rng, folder = 30 if FULL else 3, random.Random(0), Path("killed")
-    settings = CORRIDOR, f"task.network={network}", "runs=2", f"evolution.generations={20 * kills}"
+    settings = CORRIDOR, *words.split(), "runs=2", f"evolution.generations={20 * kills}"
     trained(*settings, "--out", "whole")
     saving, inside_a_save = folder / "checkpoints" / ".partial", 0
     for kill in range(kills):
@@ -70,7 +70,7 @@ def test_kills_at_random_moments_leave_the_records_of_an_unbroken_run(network):
 @posix_only
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_saves_and_a_second_process_is_refused(number):
-    folder, settings = Path("run"), (CORRIDOR, "evolution.trials=2000")
+    folder, settings = Path("run"), (CORRIDOR, "search.steps=20000", "evolution.max_env_steps=null")
     process = launch(*settings, "evolution.generations=100000", "--out", folder)
     try:
         assert any(line.startswith("generation") for line in process.stderr)
@@ -193,6 +193,13 @@ def test_a_run_goes_on_with_other_devices_and_comes_back(run, unbroken, python):
     assert records(run) == records(unbroken)
 
 
+def assert_goes_on(run, before, generation):
+    """Later formats may have more columns."""
+    after = rows(run)
+    assert [{key: row[key] for key in before[0]} for row in after[: len(before)]] == before
+    assert after[-1]["generation"] == str(generation)
+
+
 @pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
 def test_a_stored_run_of_each_format_resumes(number):
     run = Path(shutil.copytree(HERE / "stored" / f"format-{number}" / "corridor", "run"))
@@ -207,8 +214,15 @@ def test_a_stored_run_of_each_format_resumes(number):
     before = rows(run)
     result = trained("--resume", "--out", run, CORRIDOR, FURTHER)
     assert "damaged" not in result.stderr
-    assert rows(run)[: len(before)] == before
-    assert rows(run)[-1]["generation"] == "5"
+    assert_goes_on(run, before, 5)
+
+
+def test_the_papers_method_goes_on_from_format_1_as_if_unbroken():
+    run = Path(shutil.copytree(HERE / "stored" / "format-1" / "corridor", "run"))
+    trained("--resume", "--out", run, CORRIDOR, FURTHER)
+    trained(CORRIDOR, "method=paper", "evolution.initial=by_hand", FURTHER, "--out", "whole")
+    assert_goes_on(Path("whole"), rows(HERE / "stored" / "format-1" / "corridor"), 5)
+    assert rows(run)[3 * 6 :] == rows(Path("whole"))[3 * 6 :]
 
 
 @pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
@@ -218,6 +232,5 @@ def test_a_stored_foraging_run_of_each_format_keeps_its_skills_and_its_arena(num
     before = rows(run)
     result = trained("--resume", "--out", run, "evolution.generations=2")
     assert "Pretraining" not in result.stderr
-    assert rows(run)[: len(before)] == before
-    assert len(rows(run)) == 2 * len(before)
+    assert_goes_on(run, before, 2)
     assert jaxmaxq.Result.load(run).best.heldout_steps < 600

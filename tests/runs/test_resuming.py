@@ -11,6 +11,7 @@ import pytest
 from driving import (
     CORRIDOR,
     HERE,
+    METHODS,
     contents,
     evaluate,
     records,
@@ -41,12 +42,15 @@ def test_a_moved_run_goes_on_to_a_higher_cap(run, unbroken):
     assert saved(moved) == [3, 4, 5]
 
 
-def test_runs_that_stopped_at_different_generations_go_on_to_a_higher_budget():
-    settings = CORRIDOR, "runs=6", "evolution.generations=50"
-    trained(*settings, "evolution.max_env_steps=4500", "--out", "broken")
+@pytest.mark.parametrize("method", METHODS)
+def test_runs_that_stopped_at_different_generations_go_on_to_a_higher_budget(method):
+    """Generations are so short that the adaptive search cuts none to fit its budget."""
+    settings = CORRIDOR, method, "runs=6", "evolution.generations=2000"
+    settings += ("search.steps=20",) * (method == "method=adaptive")
+    trained(*settings, "evolution.max_env_steps=12000", "--out", "broken")
     assert len({run.generations for run in jaxmaxq.Result.load("broken").runs}) > 1
-    trained("--resume", "--out", "broken", "evolution.max_env_steps=9000")
-    trained(*settings, "evolution.max_env_steps=9000", "--out", "whole")
+    trained("--resume", "--out", "broken", "evolution.max_env_steps=15000")
+    trained(*settings, "evolution.max_env_steps=15000", "--out", "whole")
     assert records(Path("broken")) == records(Path("whole"))
 
 
@@ -102,7 +106,8 @@ def test_without_a_checkpoint_it_starts_over_and_keeps_the_old_records(run):
     [
         ("learning.alpha=0.2", "learning.alpha was 0.1, and is 0.2"),
         ("evolution.generations=2", "evolution.generations was 3, and is 2"),
-        ("evolution.max_env_steps=10", "evolution.max_env_steps was not set, and is 10"),
+        ("evolution.max_env_steps=10", "evolution.max_env_steps was 4000000, and is 10"),
+        ("method=paper", "method was 'adaptive', and is 'paper'"),
         ("runs=3", "runs was 2, and is 3"),
         ("task.reward=-2", "task.reward was -1.0, and is -2.0"),
     ],

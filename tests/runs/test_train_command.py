@@ -7,7 +7,18 @@ from pathlib import Path
 
 import corridor
 import pytest
-from driving import CORRIDOR, HERE, contents, evaluate, records, refusal, rows, train, trained
+from driving import (
+    CORRIDOR,
+    HERE,
+    METHODS,
+    contents,
+    evaluate,
+    records,
+    refusal,
+    rows,
+    train,
+    trained,
+)
 
 import jaxmaxq
 
@@ -25,14 +36,19 @@ def test_it_prints_the_champion_and_fills_a_new_folder():
     assert names >= {"config.yaml", "generations.csv", "summary.json", "checkpoints"}
 
 
-def test_the_summary_agrees_with_the_records(run):
-    summary, table = json.loads((run / "summary.json").read_text()), rows(run)
-    assert len(table) == 2 * 3 * 6
+@pytest.mark.parametrize("method", METHODS)
+def test_the_summary_agrees_with_the_records(method):
+    trained(CORRIDOR, method, "runs=2", "--out", "run")
+    summary, table = json.loads(Path("run/summary.json").read_text()), rows(Path("run"))
     assert summary["env_steps"] == sum(int(row["env_steps"]) for row in table)
     winners = [row for row in table if (row["generation"], row["rank"]) == ("3", "1")]
-    assert [r["hierarchy"] for r in summary["runs"]] == [
-        json.loads(w["hierarchy"]) for w in winners
-    ]
+    for result, winner in zip(summary["runs"], winners, strict=True):
+        assert result["heldout_return"] == pytest.approx(float(winner["estimate"]), rel=0.3)
+    if method == "method=paper":  # which fills every place, and prunes no champion
+        assert len(table) == 2 * 3 * 6
+        assert [r["hierarchy"] for r in summary["runs"]] == [
+            json.loads(w["hierarchy"]) for w in winners
+        ]
     assert [(r["seed"], r["generations"]) for r in summary["runs"]] == [(0, 3), (1, 3)]
 
 
@@ -41,19 +57,19 @@ def test_a_runs_config_repeats_it(run):
     assert records(Path("again")) == records(run)
 
 
-def test_run_k_equals_a_single_run_with_a_seed_k_higher(run):
-    trained(CORRIDOR, "seed=1", "--out", "alone")
-    second = [row | {"run": "0"} for row in rows(run) if row["run"] == "1"]
+@pytest.mark.parametrize("method", METHODS)
+def test_run_k_equals_a_single_run_with_a_seed_k_higher(method):
+    trained(CORRIDOR, method, "runs=2", "--out", "both")
+    trained(CORRIDOR, method, "seed=1", "--out", "alone")
+    second = [row | {"run": "0"} for row in rows(Path("both")) if row["run"] == "1"]
     assert rows(Path("alone")) == second
 
 
 def test_a_point_of_a_sweep_equals_a_run_with_those_settings(run):
     trained(CORRIDOR, "runs=2", "learning.alpha=[0.1, 0.5]", "--out", "swept")
-    table = rows(Path("swept"))
-    assert table[: len(table) // 2] == rows(run)
-    assert [row["env_steps"] for row in table[len(table) // 2 :]] != [
-        row["env_steps"] for row in rows(run)
-    ]
+    table, plain = rows(Path("swept")), rows(run)
+    assert table[: len(plain)] == plain
+    assert [row["env_steps"] for row in table[len(plain) :]] != [row["env_steps"] for row in plain]
     points = Path("swept/sweep.csv").read_text().splitlines()
     assert [line.split(",")[0] for line in points] == ["learning.alpha", "0.1", "0.5"]
 
@@ -125,10 +141,16 @@ def test_evaluate_needs_a_run():
         ("learning.alpha=0,1", "decimal comma, write 0.1"),
         ("learning.alpha=.nan", "finite"),
         ("learning=fast", "a group of settings"),
-        ("method=best", "expected 'paper'"),
+        ("method=best", "expected 'adaptive' or 'paper'"),
         ("sweep.seed=[1,2]", "sweep.seed: it cannot be swept"),
         (f"{CORRIDOR} learning.alpha=[0.1,7]", "expected at most 1.0, not 7"),
-        (f"{CORRIDOR} evolution.elites=7", "at most evolution.population (6)"),
+        (f"{CORRIDOR} method=paper evolution.elites=7", "at most evolution.population (6)"),
+        (f"{CORRIDOR} evolution.elites=2", "no effect with method=adaptive. Add method=paper."),
+        (f"{CORRIDOR} evolution.tournament=[2,3]", "evolution.tournament has no effect"),
+        (f"{CORRIDOR} method=paper search.steps=5", "search.steps has no effect"),
+        (f"{CORRIDOR} hierarchy=flat search.steps=5", "search.steps has no effect"),
+        (f"{CORRIDOR} search.without=everything", "search.without"),
+        ("task=key_door task.discover=true method=paper", "cannot discover subtasks"),
         (f"{CORRIDOR} hierarchy=by_hnd", "Did you mean 'by_hand'?"),
         (f"{CORRIDOR} hierarchy=flat evolution.population=4", "cannot be set"),
         (f"{CORRIDOR} runs=100000 evolution.population=10000", "GiB of memory"),
@@ -184,16 +206,16 @@ def test_out_may_hold_other_files_but_not_be_one():
     assert Path("notes.txt").read_text() == "keep"
 
 
-def test_if_all_values_diverge_the_run_ends_with_the_reason():
-    error = refusal(train(CORRIDOR, "task.reward=-3e38", "--out", "run"))
+@pytest.mark.parametrize("method", METHODS)
+def test_if_all_values_diverge_the_run_ends_with_the_reason(method):
+    error = refusal(train(CORRIDOR, method, "task.reward=-3e38", "--out", "run"))
     assert "No hierarchy can function: values diverged" in error
-    assert {(row["generation"], row["status"]) for row in rows(Path("run"))} == {("1", "diverged")}
+    assert {row["status"] for row in rows(Path("run"))} - {"non-functional"} == {"diverged"}
 
 
 def test_an_individual_that_diverges_ranks_last_and_has_no_children():
-    result = trained(
-        CORRIDOR, "task.reward=-2e36", "runs=4", "--out", "run"
-    )  # long trials overflow
+    overflowing = "task.reward=-2e36"  # in long trials
+    result = trained(CORRIDOR, "method=paper", overflowing, "runs=4", "--out", "run")
     table = {(r["run"], int(r["generation"]), r["individual"]): r for r in rows(Path("run"))}
     diverged = [key for key, row in table.items() if row["status"] == "diverged"]
     assert f"and which ranked last: {len(diverged)}" in result.stdout
@@ -205,11 +227,12 @@ def test_an_individual_that_diverges_ranks_last_and_has_no_children():
             assert all(int(other["rank"]) > int(row["rank"]) for other in beside)
 
 
-def test_if_no_root_can_go_on_the_run_ends_with_the_reason():
+@pytest.mark.parametrize("method", METHODS)
+def test_if_no_root_can_go_on_the_run_ends_with_the_reason(method):
     Path("mine.py").write_text(
         SOURCE.replace('"get_key"]),', '"get_key"], active=lambda x: x[0] == 1),')
     )
-    assert "none of its children could run" in refusal(train("task=mine.py:make_task"))
+    assert "none of its children could run" in refusal(train("task=mine.py:make_task", method))
 
 
 def test_help_and_mistakes_do_not_wait_for_jax():

@@ -77,7 +77,7 @@ def test_pseudo_rewards_make_every_cell_optimal_but_not_under_maxq_0():
 def test_four_rooms_comes_near_the_optimum_with_its_defaults():
     optimum = np.mean(list(optimal_values(four_rooms()).values()))
     task = make_four_rooms()
-    for settings in ({}, {"hierarchy": "hallways"}):
+    for settings in ({}, {"method": "paper"}, {"hierarchy": "hallways"}):
         returned = jaxmaxq.evolve(task, progress=False, **settings).best.heldout_return
         assert returned == pytest.approx(optimum, rel=0.05)
 
@@ -99,7 +99,7 @@ def test_key_and_door_is_solved_optimally_by_way_of_the_key():
     best = optimal_values(transitions)
     # From beside the door: 8 steps to the top left key, 9 to the door, and 9 to the goal.
     assert best[grid.cells.index((2, 6)) * stages] == -(8 + 9 + 9)
-    for settings in ({}, {"hierarchy": "nested"}):
+    for settings in ({}, {"method": "paper"}, {"hierarchy": "nested"}):
         policy = jaxmaxq.evolve(task, progress=False, **settings).policy()
         for state in starts:
             policy.reset()

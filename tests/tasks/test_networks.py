@@ -39,11 +39,12 @@ def test_a_rate_of_zero_changes_neither_weights_nor_the_optimizers_state():
     jax.tree.map(np.testing.assert_array_equal, before, after)
 
 
-def test_the_optimizers_state_is_inherited_and_a_resumed_run_equals_a_whole_one(tmp_path):
+@pytest.mark.parametrize("method", ["adaptive", "paper"])
+def test_the_optimizers_state_is_inherited_and_a_resumed_run_equals_a_whole_one(tmp_path, method):
     def train(generations, **options):
         settings = {"generations": generations, "population": 4, "stop_when_converged": False}
         settings["initial"] = ["learned"] * 4
-        return jaxmaxq.evolve(TASK, evolution=settings, progress=False, **options)
+        return jaxmaxq.evolve(TASK, method=method, evolution=settings, progress=False, **options)
 
     train(2, out=tmp_path)
     resumed, whole = train(4, out=tmp_path, resume=True), train(4)

@@ -54,12 +54,40 @@ def test_crossover_does_not_reset_a_frozen_subtask(source):
     reuse = {"weights": source.folder, "frozen": ["fetch"]}
     evolved = train(
         hierarchy=None,
+        method="paper",
         evolution=children_only | {"stop_when_converged": False},
         reuse=reuse,
         seed=5,
         runs=2,
     )
     np.testing.assert_array_equal(weights(evolved, "fetch"), weights(source, "fetch"))
+
+
+@pytest.mark.parametrize("inheritance", ["lamarckian", "darwinian"])
+def test_mutation_does_not_reset_a_frozen_subtask(source, inheritance):
+    evolved = train(
+        hierarchy=None,
+        evolution={"generations": 6, "inheritance": inheritance},
+        search={"steps": 200},
+        reuse={"weights": source.folder, "frozen": ["fetch"]},
+        seed=5,
+        runs=2,
+    )
+    np.testing.assert_array_equal(weights(evolved, "fetch"), weights(source, "fetch"))
+
+
+def test_the_adaptive_searchs_first_population_starts_from_the_reused_weights(source):
+    def first_trial(**reuse):
+        evolution = jaxmaxq.Evolution(
+            make_task(),
+            evolution={"initial": ["learned"]},
+            search={"steps": 1},
+            reuse=reuse,
+            runs=8,
+        )
+        return evolution.evaluate(evolution.ask()).mean_steps[:, 0].mean()
+
+    assert first_trial(weights=source.folder) < 10 < 15 < first_trial()
 
 
 def test_skills_are_those_of_the_other_run_and_stay_frozen(tmp_path):

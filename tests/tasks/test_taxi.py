@@ -138,7 +138,8 @@ def test_with_abstraction_maxq_learns_what_flat_q_does_not_in_five_times_the_ste
     )
 
 
-def test_evolution_solves_taxi_without_being_given_dietterichs_hierarchy():
-    task = ours()
-    assert not task.defaults["evolution"].get("initial")
-    assert mean_return(jaxmaxq.evolve(task, progress=False).policy()) >= 7.8
+@pytest.mark.parametrize("method", ["adaptive", "paper"])
+def test_evolution_solves_taxi_without_being_given_dietterichs_hierarchy(method):
+    result = jaxmaxq.evolve(ours(), method=method, progress=False)
+    assert not result.champions.setup.initial_masks
+    assert mean_return(result.policy()) >= 7.8
