@@ -3,5 +3,5 @@
 task:
   arena: arenas/two-halls.yaml
 evolution:
-  generations: 20
+  max_env_steps: 2e6
   initial: [naive, hierarchies/shallow.yaml]

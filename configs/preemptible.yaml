@@ -4,9 +4,7 @@ task:
   arena: e3
 runs: 64
 evolution:
-  generations: 1000
   max_env_steps: 5e7
-  stop_when_converged: false
 checkpoint:
   every_seconds: 120
   keep: 3
