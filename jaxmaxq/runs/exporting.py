@@ -1,6 +1,7 @@
 """A champion as a `jax.export` file: one function, with the weights as its constants."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import jax
@@ -37,7 +38,8 @@ def write(
     state, step = (jax.ShapeDtypeStruct(shape, np.int32) for shape in [(model.nodes.levels,), ()])
     try:
         export = jax.export.export(jax.jit(champion), platforms=PLATFORMS)
-        content = export(state, plain(example), step).serialize()
+        with _without_source_locations():
+            content = export(state, plain(example), step).serialize()
     except (NotImplementedError, ValueError) as error:  # such as a callback into Python
         reason = str(error).partition("\n")[0]
         raise UserError(f"This task's subtasks cannot be exported: {reason}") from None
@@ -47,3 +49,15 @@ def write(
     path.parent.mkdir(parents=True, exist_ok=True)
     with replacing(path) as file:
         file.buffer.write(content)
+
+
+@contextmanager
+def _without_source_locations() -> Iterator[None]:
+    """The file is for passing on, and they would give away the paths on its maker's machine."""
+    name = "jax_traceback_in_locations_limit"
+    usual = jax.config.values[name]
+    jax.config.update(name, 0)
+    try:
+        yield
+    finally:
+        jax.config.update(name, usual)

@@ -116,6 +116,7 @@ def test_the_command_writes_the_best_champion_for_every_platform_unless_told_oth
     done = run_command(folder)
     assert "{'cell': 'int32[]', 'key': 'bool[]'}" in done.stdout
     assert action(folder / "champion.jax") == 1
+    assert b".py" not in (folder / "champion.jax").read_bytes()  # no path of this machine
     run_command(folder, "--run", 0, "--out", folder / "new" / "untaught.jax")
     assert action(folder / "new" / "untaught.jax") == -1
 
