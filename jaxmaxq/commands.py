@@ -10,12 +10,15 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NoReturn
+from typing import TYPE_CHECKING, NoReturn
 
 import typer
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.runs.interrupts import Stopped, handling
+
+if TYPE_CHECKING:
+    from jaxmaxq.runs.layers import Layer
 
 
 def application(*commands: Callable[..., None]) -> typer.Typer:
@@ -28,6 +31,19 @@ def application(*commands: Callable[..., None]) -> typer.Typer:
     for command in commands:
         app.command()(command)
     return app
+
+
+def prepare(words: list[str] | None) -> list["Layer"]:
+    """Read and check a command's settings, and only then start JAX: most mistakes show at once."""
+    from jaxmaxq.runs import layers
+
+    given = layers.from_words(words or [])
+    layers.to_config(given)
+
+    from jaxmaxq.compute.xla import cache_compilations
+
+    cache_compilations()
+    return given
 
 
 @contextmanager

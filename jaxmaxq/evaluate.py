@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from jaxmaxq.commands import application, reporting_errors
+from jaxmaxq.commands import application, prepare, reporting_errors
 
 
 def evaluate(
@@ -26,15 +26,10 @@ def evaluate(
       evaluation.repeats=64 evaluation.greedy=true
     """
     with reporting_errors():
-        from jaxmaxq.runs import layers
+        given = prepare(settings)
 
-        given = layers.from_words(settings or [])
-        layers.to_config(given)
-
-        from jaxmaxq.compute.xla import cache_compilations
         from jaxmaxq.runs.evaluation import evaluate_run
 
-        cache_compilations()
         result = evaluate_run(folder, *given)
         typer.echo(json.dumps(result.to_dict(), indent=1) if as_json else str(result))
 

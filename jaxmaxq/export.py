@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from jaxmaxq.commands import application, reporting_errors
+from jaxmaxq.commands import application, prepare, reporting_errors
 
 
 def export(
@@ -33,15 +33,10 @@ def export(
       task.name=my_task.py:make_task
     """
     with reporting_errors():
-        from jaxmaxq.runs import layers
+        given = prepare(settings)
 
-        given = layers.from_words(settings or [])
-        layers.to_config(given)
-
-        from jaxmaxq.compute.xla import cache_compilations
         from jaxmaxq.runs.policy import load_policy
 
-        cache_compilations()
         policy = load_policy(folder, run, *given, greedy=greedy, seed=seed)
         out = out or folder / "champion.jax"
         policy.export(out)

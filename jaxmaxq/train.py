@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from jaxmaxq.commands import application, reporting_errors
+from jaxmaxq.commands import application, prepare, reporting_errors
 
 
 def train(
@@ -34,17 +34,12 @@ def train(
       hierarchy=reference
     """
     with reporting_errors():
-        from jaxmaxq.runs import layers
+        given = prepare(settings)
 
-        given = layers.from_words(settings or [])
-        layers.to_config(given)  # most mistakes show before JAX is imported
-
-        from jaxmaxq.compute.xla import cache_compilations
         from jaxmaxq.runs import cluster, training
         from jaxmaxq.runs.folder import Folder
         from jaxmaxq.runs.tensorboard import TensorBoard
 
-        cache_compilations()
         cluster.join()
         folder = out if out or resume else _new_folder()
         log = TensorBoard(tensorboard) if tensorboard and cluster.is_leader() else None

@@ -1,63 +1,22 @@
-"""A paper's claims, put to the test in a folder that keeps every finished experiment."""
+"""A paper's claims, put to the test."""
 
 import json
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-import numpy as np
-
 from jaxmaxq.errors import UserError
-from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.experiments.bench import Bench, read_json, write_json
 from jaxmaxq.experiments.statistics import Contrast, Expect, Finding, Verdict, judge
-from jaxmaxq.files import replacing
 from jaxmaxq.runs import registry
 from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.training import evolve
 
 if TYPE_CHECKING:
     from jaxmaxq.reports import Chart
 
 X = TypeVar("X")
-
-
-@dataclass(frozen=True)
-class Bench:
-    """Where the experiments under one reading of a paper are run and kept.
-
-    Attributes:
-        changes: The reading's settings, by dotted key; none for the main one.
-    """
-
-    folder: Path
-    seeds: int
-    quick: bool
-    changes: Mapping[str, Any]
-    progress: bool = True
-
-    def evolve(self, name: str, settings: Mapping[str, Any]) -> Path:
-        """The folder of a finished evolution for each seed."""
-        folder = Folder(self.folder / name)
-        if not folder.summary.exists():
-            self.announce(f"evolving {name}")
-            given = {**settings, **self.changes, "runs": self.seeds}
-            evolve(out=folder.path, resume=True, progress=self.progress, **given)
-        return folder.path
-
-    def kept(self, name: str, experiment: Callable[[], Floats]) -> Floats:
-        """The result of an experiment, which is run only if the folder lacks it."""
-        path = self.folder / "results" / f"{name}.json"
-        if not path.exists():
-            self.announce(name)
-            _write_json(path, experiment().tolist())
-        return np.array(_read_json(path))
-
-    def announce(self, stage: str) -> None:
-        if self.progress:
-            print(f"{self.folder.name}: {stage}", file=sys.stderr, flush=True)
 
 
 @dataclass(frozen=True)
@@ -124,7 +83,7 @@ def run_study(
         bench = Bench(folder.path / "main", seeds, quick, {}, progress)
         main, count = study.experiments(bench), len(study.claims)
         rows = [_row(claim, claim.contrast(main), count) for claim in study.claims]
-        _write_json(folder.path / "claims.json", rows, indent=1)
+        write_json(folder.path / "claims.json", rows, indent=1)
         for name, chart in study.charts(main):
             bench.announce(f"drawing {name}")
             chart.save(folder.path / "figures" / name)
@@ -135,7 +94,7 @@ def run_study(
                 if row["verdict"] != Verdict.REPRODUCED:
                     finding = judge(claim.contrast(other), claim.expect, claim.margin, count)
                     row["readings"][reading] = _fields(finding)
-            _write_json(folder.path / "claims.json", rows, indent=1)
+            write_json(folder.path / "claims.json", rows, indent=1)
     return rows
 
 
@@ -159,22 +118,9 @@ def _fields(finding: Finding) -> dict[str, Any]:
 
 def _check_plan(path: Path, plan: dict[str, Any]) -> None:
     if not path.exists():
-        _write_json(path, plan)
-    elif (stored := _read_json(path)) != plan:
+        write_json(path, plan)
+    elif (stored := read_json(path)) != plan:
         raise UserError(
             f"{path.parent} holds a study with {json.dumps(stored)}, not {json.dumps(plan)}. "
             "Choose another folder."
         )
-
-
-def _write_json(path: Path, data: object, indent: int | None = None) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.write(json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        return json.loads(path.read_bytes())
-    except ValueError:
-        raise UserError(f"{path} is damaged. Delete it, and it will be made again.") from None

@@ -20,7 +20,7 @@ from jaxmaxq.yaml_files import write_yaml
 SIGNATURE = "# The settings of a jaxmaxq run."
 HEADER = f"""{SIGNATURE}
 # To repeat it:  jaxmaxq train config.yaml
-# To extend it:  raise evolution.generations, and then  jaxmaxq train --resume --out .
+# To extend it:  raise max_env_steps or generations, and then  jaxmaxq train --resume --out .
 """
 
 

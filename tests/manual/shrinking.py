@@ -48,5 +48,5 @@ def shrink(monkeypatch, common):
 
     monkeypatch.setattr(layers, "merge", capped)
     monkeypatch.setattr(registry, "make", make_once)
-    monkeypatch.setattr(study, "run_study", quickly)
     monkeypatch.setattr("jaxmaxq.experiments.run_study", quickly)
+    monkeypatch.setattr(study, "run_study", quickly)

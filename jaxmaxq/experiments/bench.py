@@ -1,0 +1,65 @@
+"""A folder that keeps every finished experiment, so that a study can go on after a break."""
+
+import json
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from jaxmaxq.errors import UserError
+from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.files import replacing
+from jaxmaxq.runs.folder import Folder
+from jaxmaxq.runs.training import evolve
+
+
+@dataclass(frozen=True)
+class Bench:
+    """Where the experiments under one reading of a paper are run and kept.
+
+    Attributes:
+        changes: The reading's settings, by dotted key; none for the main one.
+    """
+
+    folder: Path
+    seeds: int
+    quick: bool
+    changes: Mapping[str, Any]
+    progress: bool = True
+
+    def evolve(self, name: str, settings: Mapping[str, Any]) -> Path:
+        """The folder of a finished evolution for each seed."""
+        folder = Folder(self.folder / name)
+        if not folder.summary.exists():
+            self.announce(f"evolving {name}")
+            given = {**settings, **self.changes, "runs": self.seeds}
+            evolve(out=folder.path, resume=True, progress=self.progress, **given)
+        return folder.path
+
+    def kept(self, name: str, experiment: Callable[[], Floats]) -> Floats:
+        """The result of an experiment, which is run only if the folder lacks it."""
+        path = self.folder / "results" / f"{name}.json"
+        if not path.exists():
+            self.announce(name)
+            write_json(path, experiment().tolist())
+        return np.array(read_json(path))
+
+    def announce(self, stage: str) -> None:
+        if self.progress:
+            print(f"{self.folder.name}: {stage}", file=sys.stderr, flush=True)
+
+
+def write_json(path: Path, data: object, indent: int | None = None) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with replacing(path) as file:
+        file.write(json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
+
+
+def read_json(path: Path) -> Any:
+    try:
+        return json.loads(path.read_bytes())
+    except ValueError:
+        raise UserError(f"{path} is damaged. Delete it, and it will be made again.") from None
