@@ -147,5 +147,6 @@ def _size(sets: Bits) -> NDArray[np.integer]:
 def _digest(parts: Bits) -> Bits:
     """A hash over the first axis, to which zeros add nothing."""
     odd = (2 * np.arange(len(parts), dtype=np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
-    mixed = (parts ^ parts >> 32) * odd.reshape(-1, *[1] * (parts.ndim - 1))
-    return ((mixed ^ mixed >> 29) * np.uint64(0xBF58476D1CE4E5B9)).sum(0)
+    mixed = (parts ^ parts >> 32) * np.uint64(0xBF58476D1CE4E5B9)  # or 3 × 1 would equal 1 × 3
+    mixed = (mixed ^ mixed >> 29) * odd.reshape(-1, *[1] * (parts.ndim - 1))
+    return (mixed ^ mixed >> 32).sum(0)

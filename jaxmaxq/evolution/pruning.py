@@ -19,12 +19,12 @@ def pruned(graph: Graph, situations: Situations, masks: Mask, used: Mask) -> Mas
     while True:
         smaller = _smaller(graph, masks)
         known = situations.behaviour(np.concatenate([masks[:, None], smaller], axis=1))
-        alike = (known.signature[:, 1:] == known.signature[:, :1]) & ~graph.childless(smaller).any(
-            -1
-        )
+        alike = known.signature[:, 1:] == known.signature[:, :1]
+        alike &= ~graph.childless(smaller).any(-1)
         # A new edge has learned nothing, which matters wherever there is a choice.
         alike &= (known.choices[:, :1] == 0) | ~(smaller & ~masks[:, None]).any(-1)
-        savings = (masks.sum(1, keepdims=True) - smaller.sum(-1)) * alike
+        # Dissolving a subtask that another parent still calls can add edges.
+        savings = np.maximum(masks.sum(1, keepdims=True) - smaller.sum(-1), 0) * alike
         savings *= enough[:, None] & situations.has_room
         if not savings.any():
             return masks
