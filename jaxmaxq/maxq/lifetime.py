@@ -37,13 +37,14 @@ class Tally(NamedTuple):
     steps: Array  # in all trials
     counted_steps: Array
     counted_return: Array
-    counted_squares: Array  # of each trial's steps or return, whichever is the task's fitness
+    first_score: Array  # the first counted trial's steps or return, whichever is the fitness
+    counted_squares: Array  # of each score less the first, or rounding would swamp the variance
     functional: Array  # false once the root has had no child to run
 
 
 def no_tally() -> Tally:
     count, total = jnp.int32(0), jnp.float32(0)
-    return Tally(count, count, count, total, total, jnp.bool_(True))
+    return Tally(count, count, count, total, total, total, jnp.bool_(True))
 
 
 class Life(NamedTuple):
@@ -102,12 +103,14 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
     finished = alive & (percept.terminated | percept.truncated)
     counted = finished & (tally.trials >= job.warm_up)
     score = life.trial_steps if model.task.fitness == "steps" else life.trial_return
+    first_score = jnp.where(counted & (tally.trials == job.warm_up), score, tally.first_score)
     tally = Tally(
         trials=tally.trials + finished,
         steps=tally.steps + decision.acts,
         counted_steps=tally.counted_steps + jnp.where(counted, life.trial_steps, 0),
         counted_return=tally.counted_return + jnp.where(counted, life.trial_return, 0),
-        counted_squares=tally.counted_squares + jnp.where(counted, score, 0.0) ** 2,
+        first_score=first_score,
+        counted_squares=tally.counted_squares + jnp.where(counted, score - first_score, 0.0) ** 2,
         functional=tally.functional & (decision.acts | finished | ~alive),
     )
     met = decision.situation, alive & ~finished, job.policy_key[0]

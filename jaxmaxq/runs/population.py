@@ -139,8 +139,8 @@ class Populations:
         tally = scores.tally
         counted = np.maximum(tally.trials - warm_up, 1)
         status, steps, returns = assess(scores, counted)
-        fitness = -steps if self._setup.task.fitness == "steps" else returns
-        variance = np.maximum(tally.counted_squares / counted - fitness**2, 0)
+        score, fitness = (steps, -steps) if self._setup.task.fitness == "steps" else (returns,) * 2
+        variance = np.maximum(tally.counted_squares / counted - (score - tally.first_score) ** 2, 0)
         measured = status, steps, returns, tally.steps, counted, fitness, variance
         return Lifetimes(*measured, *scores.usage)
 
