@@ -32,17 +32,24 @@ class Source:
 
     def fits(self, slot: int) -> bool:
         name = self._model.graph.names[slot]
-        return self._subtasks.get(name) == self._own[name]
+        return self._subtasks.get(name) == self._own[name] and not self._is_discovered(slot)
+
+    def _is_discovered(self, slot: int) -> bool:
+        """A blank means something else in each hierarchy, and so do its callers' choices."""
+        graph = self._model.graph
+        return bool(graph.genes.blanks) and slot not in graph.leaves
 
     def holds(self, name: str) -> bool:
         """Whether all of its champions hold a composite. Any other has learned nothing."""
         calls = {k: v["choices"] for k, v in self._subtasks.items()}
         parents = [k for k, choices in calls.items() if isinstance(choices, list) for _ in choices]
-        return bool(self._masks[:, np.array(parents) == name].any(1).all())
+        return bool(self._masks[:, np.flatnonzero(np.array(parents) == name)].any(1).all())
 
     def copy(self, slots: Iterable[int], target: Memory) -> None:
         for slot in slots:
             name = self._model.graph.names[slot]
+            if self._is_discovered(slot):
+                raise UserError(f"{self._key}: with discovery, only leaves can be reused.")
             if not self.fits(slot):
                 fault = "has other choices or inputs" if name in self._subtasks else "is absent"
                 raise UserError(f"{self._key}: '{name}' {fault} in that run.")
@@ -72,7 +79,8 @@ def starting_memories(setup: Setup, runs: Sequence[Run], engine: Engine) -> tupl
     if not fitting:
         raise UserError(f"reuse.weights: no subtask of {reuse.weights} fits one of this task.")
     frozen = [k for k in wanted if model.graph.names[k] in reuse.frozen]
-    weights.copy(frozen, newborn)
+    pretrained = [k for k in fitting if k in skills and setup.task.pretraining]
+    weights.copy(frozen + pretrained, newborn)  # or a fresh start would lose them for good
     for name in (model.graph.names[k] for k in frozen if k not in model.graph.leaves):
         if not weights.holds(name):
             raise UserError(f"reuse.frozen: a champion of {reuse.weights} does not hold '{name}'.")
