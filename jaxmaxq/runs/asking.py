@@ -3,6 +3,7 @@
 import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from numbers import Integral
 from typing import Any
 
 import jax
@@ -14,6 +15,7 @@ from jaxmaxq.evolution.mutation import outdated
 from jaxmaxq.runs.evaluation import summarize
 from jaxmaxq.runs.generation import Lifetimes, Proposal
 from jaxmaxq.runs.hierarchies import as_hierarchy
+from jaxmaxq.runs.jobs import UNLIMITED
 from jaxmaxq.runs.progress import Display
 from jaxmaxq.runs.records import Records, Status
 from jaxmaxq.runs.results import Result
@@ -21,6 +23,8 @@ from jaxmaxq.runs.setup import split_task
 from jaxmaxq.runs.starting import new_run
 from jaxmaxq.runs.store import Store
 from jaxmaxq.task.task import Task
+
+_KINDS = {"truth values": "b", "whole numbers": "iu", "numbers": "biuf"}
 
 
 class Evolution:
@@ -67,19 +71,24 @@ class Evolution:
     ) -> None:
         """Put your own hierarchy in a place. It keeps what is still valid of the weights of
         `parent`, a place in the last generation, and else starts afresh."""
+        runs, size = proposal.trials.shape
+        _check_index("run", run, runs)
+        _check_index("place", place, size)
+        _check_index("parent", 0 if parent is None else parent, size)
+        if not proposal.going[run]:
+            raise UserError(f"Run {run} has stopped, so nobody can be put in it.")
         mask = self.graph.mask(as_hierarchy(self._start.setup.task, hierarchy, "hierarchy"))
         here, source = (run, place), FRESH if parent is None else parent
         stale = outdated(self.graph, self.latest.masks[run, source], mask)
         proposal.masks[here], proposal.plan[here] = mask, np.where(stale, FRESH, source)
         proposal.parent[here], proposal.donor[here] = source, -1
         if not proposal.trials[here]:  # the place was empty
+            proposal.allowance[here] = proposal.allowance[run, proposal.trials[run] > 0].min()
             proposal.trials[here] = proposal.trials[run].max()
-            proposal.allowance[here] = proposal.allowance[run][proposal.allowance[run] > 0].min()
 
     def evaluate(self, proposal: Proposal) -> Lifetimes:
         """Let all of them live, at full speed. Nothing changes until `tell`."""
-        self._check(proposal)
-        proposal = jax.tree.map(np.copy, proposal)
+        proposal = self._checked(proposal)
         lifetimes, store = self._populations.live(proposal)
         self._lived = proposal, jax.tree.map(np.copy, lifetimes), store
         return lifetimes
@@ -94,14 +103,15 @@ class Evolution:
         if self._lived is None:
             raise UserError("There is nothing to tell yet. Call `evaluate` first.")
         proposal, lifetimes, store = self._lived
-        for name, given in {"fitness": fitness, "variance": variance}.items():
-            if given is not None:
-                if np.shape(given) != lifetimes.status.shape:
-                    shapes = f"the shape {lifetimes.status.shape}, not {np.shape(given)}"
-                    raise UserError(f"{name}: expected {shapes}.")
-                sound = (lifetimes.status == Status.OK) & np.isfinite(given)
-                values: Any = {name: np.where(sound, given, np.nan)}
-                lifetimes = lifetimes._replace(**values)
+        if fitness is not None:
+            fitness = _as_array("fitness", fitness, lifetimes.fitness.shape, "numbers")
+            sound = (lifetimes.status == Status.OK) & np.isfinite(fitness)
+            lifetimes = lifetimes._replace(fitness=np.where(sound, fitness, np.nan))
+        if variance is not None:
+            variance = _as_array("variance", variance, lifetimes.fitness.shape, "numbers")
+            if (np.isfinite(lifetimes.fitness) & ~(np.isfinite(variance) & (variance >= 0))).any():
+                raise UserError("variance: expected a finite number from 0 beside each fitness.")
+            lifetimes = lifetimes._replace(variance=variance)
         self._populations.tell(proposal, lifetimes, store)
         self._lived = None
 
@@ -112,11 +122,25 @@ class Evolution:
         result = summarize(start.setup, start.engine, snapshot)
         return replace(result, train_seconds=seconds, compile_seconds=start.facts.compile_seconds)
 
-    def _check(self, proposal: Proposal) -> None:
-        """JAX would clamp a wrong index, and run an illegal mask, without complaint."""
-        latest, present = self.latest, proposal.trials > 0
-        if proposal.masks.shape != latest.masks.shape or not present.any():
-            raise UserError("Expected a proposal from `ask`, with trials in at least one place.")
+    def _checked(self, proposal: Proposal) -> Proposal:
+        """A copy. JAX would clamp a wrong index, and run an illegal mask, without complaint."""
+        if not isinstance(proposal, Proposal):
+            raise UserError(f"Expected a proposal from `ask`, not {type(proposal).__name__}.")
+        latest = self.latest
+        shapes = {"masks": latest.masks.shape, "plan": latest.plan.shape}
+        shapes["keys"] = (*latest.status.shape, 2, 2)
+        arrays: dict[str, Any] = {}
+        for name, values in proposal._asdict().items():
+            kind = "truth values" if name == "masks" else "whole numbers"
+            arrays[name] = _as_array(name, values, shapes.get(name, latest.status.shape), kind)
+        proposal = Proposal(**arrays)._replace(keys=arrays["keys"].astype(np.uint32))
+        present = proposal.trials > 0
+        if not present.any() or (proposal.going & (self._populations.left() == 0)).any():
+            raise UserError("Expected trials in at least one place, and none in a stopped run.")
+        for name in ("trials", "warm_up", "allowance"):
+            counts = getattr(proposal, name)
+            if ((counts < 0) | (counts > UNLIMITED)).any():
+                raise UserError(f"{name}: expected numbers from 0 to {UNLIMITED:,}.")
         for name in ("plan", "parent", "donor"):
             places = getattr(proposal, name)
             if ((places < FRESH) | (places >= present.shape[1])).any():
@@ -128,3 +152,17 @@ class Evolution:
         for run, place in np.argwhere(present)[illegal]:
             fault = "has a composite without children, or edges that the root cannot reach"
             raise UserError(f"The hierarchy in run {run}, place {place} {fault}.")
+        return proposal
+
+
+def _check_index(name: str, index: int, count: int) -> None:
+    if not isinstance(index, Integral) or not 0 <= index < count:
+        raise UserError(f"{name}: expected a whole number from 0 to {count - 1}, not {index!r}.")
+
+
+def _as_array(name: str, given: Any, shape: tuple[int, ...], kind: str) -> np.ndarray:
+    array = np.array(given)
+    if array.shape != shape or array.dtype.kind not in _KINDS[kind]:
+        found = f"{array.dtype} in the shape {array.shape}"
+        raise UserError(f"{name}: expected {kind} in the shape {shape}, not {found}.")
+    return array

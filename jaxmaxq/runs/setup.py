@@ -90,7 +90,7 @@ def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | No
     method = to_config(layers).method
     layers.insert(1, from_mapping(task.defaults.get(method, {}), TASKS_DEFAULTS))
     layers.insert(0, from_mapping(METHOD_DEFAULTS[method]))
-    _check_method(method, to_config(layers[:3]), given)
+    _check_method(to_config(layers), to_config(layers[:3]), given)
     layers.append(from_mapping({"task": options, **_self_contained(task, to_config(layers))}))
     config = to_config(layers)
     setup = Setup(config, task, factory, _expand(config, layers))
@@ -118,14 +118,17 @@ def _for_task(stored: Layer, name: str) -> Layer:
     return stored._replace(values=kept)
 
 
-def _check_method(method: str, defaults: Config, given: Sequence[Layer]) -> None:
+def _check_method(config: Config, defaults: Config, given: Sequence[Layer]) -> None:
     """A setting that would have no effect must not be passed over in silence."""
-    usual = from_mapping(defaults.to_dict()).values
+    method, usual = config.method, from_mapping(defaults.to_dict()).values
     for layer in given:
         for key, value in layer.values.items():
             own = ONLY_FOR.get(key.removeprefix("sweep."), method)
-            if own != method and value != usual.get(key):
-                raise UserError(f"{key} has no effect with method={method}. Add method={own}.")
+            if own == method or value == usual.get(key):
+                continue
+            if config.hierarchy is not None:
+                raise UserError(f"{key} has no effect with `hierarchy`, which needs no search.")
+            raise UserError(f"{key} has no effect with method={method}. Add method={own}.")
 
 
 def _without_evolution(given: Sequence[Layer]) -> Layer:

@@ -12,6 +12,8 @@ from jaxmaxq.task.inputs import Approximator, Input, Reader, read
 from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
 
 MAX_SLOTS, MAX_EVENTS = 16, 32
+CLAUSES = "while", "until"
+OPENINGS = *CLAUSES, "always"  # of a blank's label
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -63,9 +65,18 @@ def discover(
         raise UserError(f"`slots` must be a whole number from 1 to {MAX_SLOTS}, not {slots!r}.")
     if not isinstance(events, Mapping) or not 1 <= len(events) <= MAX_EVENTS:
         raise UserError(f"`events` must map 1 to {MAX_EVENTS} names to functions.")
+    for name, reader in events.items():
+        if not callable(reader):
+            raise UserError(f"The event {name!r} must be a function of the observation.")
+    if not isinstance(leaves, Sequence) or not leaves:
+        raise UserError("`leaves` must list at least one Action, Controller or Skill.")
     for leaf in leaves:
         if not isinstance(leaf, Leaf):
             raise UserError(f"`leaves` holds {leaf!r}, not an Action, a Controller or a Skill.")
+        if leaf.name.partition(" ")[0] in OPENINGS:
+            raise UserError(f"The name '{leaf.name}' reads as a condition. Choose another.")
+    if not isinstance(inputs, Sequence) or not all(isinstance(x, Input) for x in inputs):
+        raise UserError("`inputs` must be a list of Discrete and Continuous.")
     names = ["root", *(f"blank_{k}" for k in range(1, slots + 1))]
     root = Composite("root", inputs=inputs, approximator=approximator, evolves_inputs=bool(inputs))
     blanks = (

@@ -34,7 +34,7 @@ def generalist(task: Task, worlds: Sequence[Tree]) -> Task:
     """
     usual = task.environment.params
     shapes = [jax.tree.map(np.shape, params) for params in (usual, *worlds)]
-    if not worlds or any(shape != shapes[0] for shape in shapes):
+    if len(worlds) == 0 or any(shape != shapes[0] for shape in shapes):
         raise UserError(f"Expected one or more worlds, each in the params' shape: {shapes[0]}.")
 
     def stacked(used: Sequence[Tree]) -> Worlds:

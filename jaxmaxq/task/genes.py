@@ -12,11 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.task.discovery import Blank
+from jaxmaxq.task.discovery import CLAUSES, OPENINGS, Blank
 from jaxmaxq.task.subtasks import Composite
 
-CLAUSES = "while", "until"
-KEYWORDS = *CLAUSES, "seeing", "and", "not", "nothing", "always"
+KEYWORDS = *OPENINGS, "seeing", "and", "not", "nothing"
 
 
 class Genes:
@@ -62,7 +61,7 @@ class Genes:
         return labels
 
     def is_blank(self, label: str) -> bool:
-        return bool(self.blanks) and label.partition(" ")[0] in (*CLAUSES, "always")
+        return bool(self.blanks) and label.partition(" ")[0] in OPENINGS
 
     def name_in(self, label: str) -> str:
         """A designed composite's name, without what it sees."""
@@ -70,17 +69,22 @@ class Genes:
 
     def write(self, mask: NDArray[np.bool_], slot: int, label: str) -> None:
         """Give a slot the conditions and inputs that a label names."""
-        words = re.sub(r" #\d+$", "", label)
-        _, *parts = re.split(r"(?:^| )(while|until|seeing) ", words)
-        for keyword, text in zip(parts[::2], parts[1::2], strict=True):
+        words = re.sub(r" #\d+$", "", label.removeprefix(self._names[slot]))
+        head, *parts = re.split(r"(?:^| )(while|until|seeing) ", words)
+        clauses = dict(zip(parts[::2], parts[1::2], strict=True))
+        if head not in ("", "always") or 2 * len(clauses) < len(parts):
+            example = "while a and not b until c seeing x and y"
+            raise UserError(f"'{label}': expected each clause at most once, as in '{example}'.")
+        for keyword, text in clauses.items():
             named = [] if text == "nothing" else text.split(" and ")
             if keyword == "seeing" and slot in self.hidden:
                 mask[self.hidden[slot]] = ~_among(named, self._inputs[slot], "input", label)
             elif keyword != "seeing" and slot in self.blanks:
                 places = self.conditions[self.blanks.index(slot), CLAUSES.index(keyword)]
                 mask[places] = _among(named, self._literals, "event", label)
-            elif label != self._names[slot]:
-                raise UserError(f"'{label}': the inputs of '{self._names[slot]}' do not evolve.")
+            else:
+                fixed = "inputs" if keyword == "seeing" else "conditions"
+                raise UserError(f"'{label}': the {fixed} of this subtask do not evolve.")
 
     def _conditions(self, mask: NDArray[np.bool_], slot: int) -> str:
         if slot not in self.blanks:

@@ -148,7 +148,7 @@ def test_evaluate_needs_a_run():
         (f"{CORRIDOR} evolution.elites=2", "no effect with method=adaptive. Add method=paper."),
         (f"{CORRIDOR} evolution.tournament=[2,3]", "evolution.tournament has no effect"),
         (f"{CORRIDOR} method=paper search.steps=5", "search.steps has no effect"),
-        (f"{CORRIDOR} hierarchy=flat search.steps=5", "search.steps has no effect"),
+        (f"{CORRIDOR} hierarchy=flat search.steps=5", "no effect with `hierarchy`"),
         (f"{CORRIDOR} search.without=everything", "search.without"),
         ("task=key_door task.discover=true method=paper", "cannot discover subtasks"),
         (f"{CORRIDOR} hierarchy=by_hnd", "Did you mean 'by_hand'?"),
