@@ -2,16 +2,19 @@
 
 from pathlib import Path
 
+import jax
 import psutil
 
 from jaxmaxq.errors import UserError
+from jaxmaxq.maxq.usage import no_usage
 from jaxmaxq.runs.setup import Setup
 
 HOST_COPIES = 3
-"""Of all weights: this generation's, the next's, and a checkpoint's."""
+"""Of all weights: this generation's, the next's, and a checkpoint's. As many of a lifetime's usage
+exist while blocks are put in order."""
 
 LIFETIME_BYTES = 1000
-"""What one lifetime takes beside its weights: its job, scores, inheritance plan and record."""
+"""What one lifetime takes beside its weights and usage: its job, scores, plan and record."""
 
 CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
@@ -21,7 +24,8 @@ def check_memory(setup: Setup) -> None:
     rows = setup.individuals + runs  # a newborn for each run
     weights = HOST_COPIES * rows * setup.model.bytes_each
     lifetimes = max(setup.individuals, runs * setup.config.evaluation.repeats)
-    needed, present = weights + lifetimes * LIFETIME_BYTES, _present()
+    usage = sum(x.size * x.dtype.itemsize for x in jax.eval_shape(lambda: no_usage(setup.model)))
+    needed, present = weights + lifetimes * (LIFETIME_BYTES + HOST_COPIES * usage), _present()
     if needed > present:
         raise UserError(
             f"These settings need about {needed / 2**30:,.1f} GiB of memory, and there are "
