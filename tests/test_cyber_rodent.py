@@ -208,7 +208,8 @@ def test_the_reference_hierarchy_scores_as_in_the_scalar_baseline():
     assert np.mean([run.heldout_steps for run in result.runs]) == approx(242, rel=0.15)
 
 
-def test_foraging_passes_the_checks_that_training_skips_for_it():
-    task = make_task("e3")
+@pytest.mark.parametrize("options", [{"arena": "e3"}, {"arena": ["e1", "e3"], "discover": True}])
+def test_foraging_passes_the_checks_that_training_skips_for_it(options):
+    task = make_task(**options)
     assert task.checked
     jaxmaxq.check_task(task)

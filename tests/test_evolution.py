@@ -1,6 +1,7 @@
 """Genetic programming, against plain sets of edges and worked examples."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from itertools import product
 
@@ -138,6 +139,15 @@ def test_a_child_that_the_parent_has_already_shrinks_it_only_if_allowed():
     for may_shrink, children in [(True, ["wander"]), (False, ["avoid", "wander"])]:
         child = crossover(FORAGING, receiver[None], donor[None], np.zeros((1, 2)), may_shrink)
         assert FORAGING.hierarchy(child.masks[0]) == {"root": children}
+
+
+def test_a_moved_subtask_brings_along_what_it_sees():
+    parts = errands.make_task().subtasks
+    graph = Graph([replace(x, evolves_inputs=True) if x.name == "fetch" else x for x in parts])
+    blind = {"root": ["fetch seeing nothing"], "fetch seeing nothing": ["grab"]}
+    receiver, donor = graph.mask({"root": ["fetch"], "fetch": ["left"]}), graph.mask(blind)
+    child = crossover(graph, receiver[None], donor[None], np.zeros((1, 2)))
+    assert graph.hierarchy(child.masks[0]) == blind
 
 
 def test_a_first_population_runs_from_flat_to_nearly_the_whole_graph():

@@ -106,7 +106,9 @@ def test_each_claim_holds_only_where_its_effect_is_present(claim):
 
 @pytest.mark.parametrize("changes", READINGS.values(), ids=READINGS)
 def test_each_reading_differs_from_the_defaults(changes):
-    main, other = (resolve([split_task(None, x)[1]]).config for x in ({}, changes))
+    main, other = (
+        resolve([split_task(None, {"method": "paper"} | x)[1]]).config for x in ({}, changes)
+    )
     assert main != other
 
 
