@@ -39,7 +39,7 @@ GRID = {
 def examine(model, job, memory, first):
     """The mean greedy return, and the start from which it got lost for good, if it did."""
     rates = job.rates._replace(alpha=0 * job.rates.alpha, greedy=jnp.bool_(True))
-    wiring, starts = wire(model, job.edges), jnp.array(world.STARTS)
+    wiring, starts = wire(model, job.mask), jnp.array(world.STARTS)
 
     def step(carry):
         stack, state, total, steps, _ = carry

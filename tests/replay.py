@@ -27,7 +27,7 @@ def _stored(model, memory, slot, observation, argument, choice):
 
 
 def _record(model, job, memory, noise, draws):
-    wiring = wire(model, job.edges)
+    wiring = wire(model, job.mask)
 
     def tick(life, random):
         after, frames, learned = (

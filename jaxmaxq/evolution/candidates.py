@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmaxq.evolution.behaviour import Behaviour, is_first
+from jaxmaxq.evolution.behaviour import Behaviour, Bits, is_first
 from jaxmaxq.evolution.mutation import mutate, trim
 from jaxmaxq.evolution.sampling import SPARSEST, completions, graded_masks, pick
 from jaxmaxq.evolution.selection import Floats, at, ranking, ranks
@@ -58,17 +58,16 @@ def mutants(
 
 
 def birth_order(
-    rngs: Sequence[np.random.Generator], known: Behaviour, count: int, without: Collection[str]
+    rngs: Sequence[np.random.Generator], known: Behaviour, tried: Bits, without: Collection[str]
 ) -> tuple[Indices, Mask]:
-    """[R, count] The candidates in order, and whether each is worth a life at all.
-
-    They are the last `count` of `known`, whose others have been born before.
-    """
-    novel = is_first(known.signature)[:, -count:] | ("novelty" in without)
-    eligible, luck = novel & known.functional[:, -count:], _draws(rngs, 1, count)
+    """[R, n] The candidates in order, and whether each is worth a life at all: it must function,
+    and behave like none that was `tried`."""
+    count = known.signature.shape[1]
+    novel = is_first(np.hstack([tried, known.signature]))[:, -count:] | ("novelty" in without)
+    eligible, luck = novel & known.functional, _draws(rngs, 1, count)
     turn = (ranks(np.where(eligible, luck, np.nan)) + 0.5) / (1 - SIMPLEST_SHARE)
     if "parsimony" not in without:
-        simplest = ranks(np.where(eligible, luck / 1000 - known.choices[:, -count:], np.nan))
+        simplest = ranks(np.where(eligible, luck / 1000 - known.choices, np.nan))
         turn = np.minimum(turn, (simplest + 0.5) / SIMPLEST_SHARE)
     order = ranking(np.where(eligible, -turn, np.nan))
     return order, at(eligible, order)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.evolution.selection import Floats, at
 from jaxmaxq.task.graph import Mask
 
 CHANGE = 3.0
@@ -15,15 +15,16 @@ PRIOR_TRIALS = 4
 
 
 class Evidence(NamedTuple):
-    """[R, P] About the fitness of one trial. Without any, all are zero."""
+    """[R, P] About the fitness of one trial. Without any trials, all are zero."""
 
     trials: Floats
     mean: Floats
     variance: Floats
+    gain: Floats  # by how much learning has just raised the mean, beyond doubt
 
     def usual_variance(self) -> Floats:
-        """[R, 1] That of the individual about which most is known."""
-        return np.take_along_axis(self.variance, self.trials.argmax(1)[:, None], axis=1)
+        """[R, 1] That of the individual about which most is known, of those that vary at all."""
+        return at(self.variance, (self.trials * (self.variance > 0)).argmax(1)[:, None])
 
     def error(self) -> Floats:
         """The standard error of the mean. A few trials may agree by chance."""
@@ -33,9 +34,10 @@ class Evidence(NamedTuple):
 
 def gather(old: Evidence, new: Evidence, learns: Mask) -> Evidence:
     """Both together, unless learning has made the old obsolete."""
-    gap = new.mean - old.mean
-    changed = learns & (np.abs(gap) > CHANGE * np.hypot(old.error(), new.error()))
+    counts, gap = np.maximum([old.trials, new.trials], 1), new.mean - old.mean
+    variance = (np.square([old.error(), new.error()]) * counts).max(0)
+    changed = learns & (old.trials > 0) & (gap**2 > CHANGE**2 * variance * (1 / counts).sum(0))
     trials = new.trials + old.trials * ~changed
     share = new.trials / np.maximum(trials, 1)
-    variance = share * new.variance + (1 - share) * (old.variance + share * gap**2)
-    return Evidence(trials, old.mean + share * gap, variance)
+    pooled = share * new.variance + (1 - share) * (old.variance + share * gap**2)
+    return Evidence(trials, old.mean + share * gap, pooled, np.maximum(gap, 0) * changed)

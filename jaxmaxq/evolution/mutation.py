@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxmaxq.evolution.sampling import complete, pick
 from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.task.graph import Graph, Indices, Mask
+from jaxmaxq.task.graph import ROOT, Graph, Indices, Mask
 
 Operator = Callable[[Graph, Mask, Floats], None]
 
@@ -71,6 +71,23 @@ def change_condition(graph: Graph, masks: Mask, draws: Floats) -> None:
     masks[:, places] = (masks[:, places] & (flipped | ~cleared) & ~opposite) ^ flipped
 
 
+def split_blank(graph: Graph, masks: Mask, draws: Floats) -> None:
+    """A blank keeps the situations in which one more event holds, or does not. An unused one,
+    under the root and with one leaf, takes over the others."""
+    genes, held = graph.genes, graph.calling(masks)[:, graph.genes.blanks]
+    rows = np.flatnonzero(held.any(1) & ~held.all(1))
+    old, new = pick(held[rows], draws[rows, 0]), held[rows].argmin(1)
+    literals, leaves = genes.conditions.shape[-1], len(graph.leaves)
+    literal, leaf = np.divmod((draws[rows, 1] * literals * leaves).astype(int), leaves)
+    each = rows[:, None, None]
+    masks[each, genes.conditions[new]] = masks[each, genes.conditions[old]]
+    masks[rows, genes.conditions[old, 0, literal]] = True
+    masks[rows, genes.conditions[new, 0, literal - literals // 2]] = True
+    slot = np.array(genes.blanks)[new, None]
+    to_leaf = (graph.parent == slot) & (graph.child == len(graph.composites) + leaf[:, None])
+    masks[rows, : len(graph.edges)] |= to_leaf | (graph.parent == ROOT) & (graph.child == slot)
+
+
 def change_input(graph: Graph, masks: Mask, draws: Floats) -> None:
     places = np.concatenate(list(graph.genes.hidden.values()))
     masks[:, places] ^= _one_of(graph.calling(masks)[:, graph.genes.owner[places]], draws[:, 0])
@@ -78,7 +95,7 @@ def change_input(graph: Graph, masks: Mask, draws: Floats) -> None:
 
 def operators_for(graph: Graph) -> list[Operator]:
     operators: list[Operator] = [add_edge, delete_edge, move_edge, insert_subtask, dissolve_subtask]
-    operators += [change_condition] * bool(graph.genes.blanks)
+    operators += [change_condition, split_blank] * bool(graph.genes.blanks)
     return operators + [change_input] * bool(graph.genes.hidden)
 
 

@@ -15,26 +15,29 @@ DOUBT = 2.0
 HOPE = 1.5
 """Standard errors that are added to a claim to go on."""
 
-PARSIMONY = 0.25
-"""What one choice per situation must earn, in standard deviations of a trial's fitness."""
+PARSIMONY, FADING_TRIALS = 0.25, 500
+"""What one choice per situation must earn, in standard deviations of a trial's fitness. It is a
+prior, which fades once some individual has had about so many trials."""
 
-NICHE = 1.0
-LEARNERS = 0.0
-SETTLED = False
+ANY_CHOICE = 0.05
+"""What it must always earn to have choices at all."""
 
 
 class Field(NamedTuple):
     """[R, P] The survivors come first, the champion at their head."""
 
     places: Indices  # in the last generation
-    shares: Floats  # of the race's steps; 0 for one that only holds its niche
     stays: Mask
+    shares: Floats  # of the race's steps
 
 
 def worth(evidence: Evidence, choices: Floats, without: Collection[str]) -> Floats:
     """Its fitness, less a handicap for what it has to learn, and could unlearn."""
-    handicap = PARSIMONY * np.sqrt(evidence.usual_variance()) * np.cbrt(choices)
-    return evidence.mean - handicap * ("parsimony" not in without)
+    fading = 1 + evidence.trials.max(1, keepdims=True) / FADING_TRIALS
+    handicap = PARSIMONY * np.cbrt(choices) / np.sqrt(fading) + ANY_CHOICE * (choices > 0)
+    return evidence.mean - handicap * np.sqrt(evidence.usual_variance()) * (
+        "parsimony" not in without
+    )
 
 
 def merit(evidence: Evidence, choices: Floats, retried: Mask, without: Collection[str]) -> Floats:
@@ -49,23 +52,29 @@ def merit(evidence: Evidence, choices: Floats, retried: Mask, without: Collectio
 
 
 def survivors(
-    evidence: Evidence, merits: Floats, choices: Floats, room: Indices, without: Collection[str]
+    evidence: Evidence,
+    merits: Floats,
+    choices: Floats,
+    learns: Mask,
+    reserved: Floats,
+    room: Indices,
+    without: Collection[str],
 ) -> Field:
-    """The champion, the best of each niche, and those that may yet beat it, as far as there is
-    `room` [R, 1]. A niche holds hierarchies with about as many choices."""
+    """The champion and those that may yet beat it, as far as there is `room` [R, 1].
+
+    The k-th most promising gets steps in proportion to 1 / k. One with a `reserved` weight gets
+    at least that, whatever its promise.
+    """
     size, value = merits.shape[1], worth(evidence, choices, without)
-    rank = ranks(np.where(np.isfinite(merits), value + HOPE * evidence.error(), np.nan))
+    promise = np.where(np.isfinite(merits), value + HOPE * evidence.error() + evidence.gain, np.nan)
     best = ranking(merits)[:, :1]
-    champion = np.arange(size) == best
-    contends = value + HOPE * evidence.error() >= at(value, best)
-    niche = np.ceil(NICHE * np.log2(1 + choices))
-    beaten = (niche[:, :, None] == niche[:, None]) & (rank[:, :, None] > rank[:, None])
-    leads = ~beaten.any(2) & ("niches" not in without)
-    wanted = np.isfinite(merits) & (contends | leads)
-    places = ranking(np.where(wanted, size * (2 * champion + leads) - rank, np.nan))
+    contends = promise >= at(value, best)
+    wanted = contends | (reserved > 0)
+    priority = size * (2 * (np.arange(size) == best) + (reserved > 0)) - ranks(promise)
+    places = ranking(np.where(wanted, priority, np.nan))
     stays = at(wanted, places) & (np.arange(size) < room)
-    racing = stays & at(contends, places)
-    shares = racing / (1 + ranks(np.where(racing, -at(rank, places), np.nan)))
-    shares = shares * at((evidence.variance > 0) | (choices > 0) | (not SETTLED), places)
-    shares = np.maximum(shares, LEARNERS * (stays & at(choices > 0, places)))
-    return Field(places, shares / np.maximum(shares.sum(1, keepdims=True), 1), stays)
+    # More trials tell nothing of one that cannot learn and has always scored the same.
+    racing = stays & at(contends & (learns | (evidence.variance > 0)), places)
+    weights = racing / (1 + ranks(np.where(racing, at(promise, places), np.nan)))
+    weights = np.maximum(weights, stays * at(reserved, places))
+    return Field(places, stays, weights / np.maximum(weights.sum(1, keepdims=True), 1e-9))

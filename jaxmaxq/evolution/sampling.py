@@ -30,6 +30,21 @@ def random_masks(
     return graph.prune(np.pad(found[:count], ((0, 0), (0, graph.width - len(graph.edges)))))
 
 
+def first_masks(graph: Graph, rng: np.random.Generator, count: int) -> Mask:
+    """[count, width] From every edge down to very few, as nothing yet tells what the task needs."""
+    draws = rng.random((count, len(graph.edges) + completions(graph)))
+    masks = graded_masks(graph, np.linspace(1, SPARSEST, count), draws)
+    masks[:1] = anchor_mask(graph)
+    return masks
+
+
+def anchor_mask(graph: Graph) -> Mask:
+    """[width] Every edge between designed subtasks: it rules nothing out, and guesses nothing."""
+    mask = np.zeros(graph.width, bool)
+    mask[: len(graph.edges)] = ~np.isin(graph.child, graph.genes.blanks)
+    return graph.prune(mask)
+
+
 def graded_masks(graph: Graph, density: Floats, draws: Floats) -> Mask:
     """[n, width] Hierarchies that keep each edge with their own chance, `density` [n].
 

@@ -22,7 +22,7 @@ STRIDE = 128
 class Job(NamedTuple):
     """All that decides a lifetime, besides the memory that it starts with."""
 
-    edges: Array  # the hierarchy's mask
+    mask: Array  # the hierarchy
     rates: Rates
     params: Tree  # the environment's
     trials: Array
@@ -72,7 +72,7 @@ def is_over(job: Job, tally: Tally) -> Array:
 
 def advance(model: Model, job: Job, life: Life) -> Life:
     """`STRIDE` ticks."""
-    wiring = once(wire, model, job.edges)
+    wiring = once(wire, model, job.mask)
     life, _ = lax.scan(
         lambda life, numbers: (tick(model, job, wiring, life, *numbers), None),
         life,

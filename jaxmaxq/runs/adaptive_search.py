@@ -11,10 +11,10 @@ from jaxmaxq.evolution.evidence import Evidence, gather
 from jaxmaxq.evolution.mutation import outdated
 from jaxmaxq.evolution.pruning import pruned
 from jaxmaxq.evolution.racing import Field
-from jaxmaxq.evolution.sampling import SPARSEST, completions, graded_masks
-from jaxmaxq.evolution.selection import at, ranking
+from jaxmaxq.evolution.sampling import anchor_mask, first_masks
+from jaxmaxq.evolution.selection import Floats, at, ranking
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal, Verdict
-from jaxmaxq.runs.jobs import UNLIMITED, Purpose, draw_keys, generator
+from jaxmaxq.runs.jobs import UNLIMITED, Purpose, draw_keys, frozen_slots, generator, skill_slots
 from jaxmaxq.runs.records import Records
 from jaxmaxq.runs.setup import Run, Setup
 from jaxmaxq.task.graph import Indices, Mask
@@ -22,45 +22,62 @@ from jaxmaxq.task.graph import Indices, Mask
 OVERDRAFT = 0.1
 """The share by which a run may pass its budget."""
 
-STEADY_GENERATIONS = 16
-"""After about so many, a race's steps grow with the square root of the steps spent."""
+STEADY_GENERATIONS = 64
+"""A race has a first life's steps for each place. Once so many races' steps are spent, all lives
+grow with the square root of what is spent."""
+
+SETTLING_TRIALS = 1000
+"""So many trials that show no change add 1 to 1 / α."""
 
 
 class AdaptiveSearch:
     def __init__(self, setup: Setup) -> None:
         self._graph, self._nodes = setup.task.graph, setup.model.nodes
         self._step_limit = setup.task.environment.step_limit
+        self._learning_skills = list(set(skill_slots(setup.model)) - set(frozen_slots(setup)))
         self._first_steps, self._without = setup.config.search.steps, setup.config.search.without
 
     def first_masks(self, run: Run, count: int) -> Mask:
-        """From every edge down to very few: nothing yet tells what the task needs."""
-        rng, graph = generator(run.seed, Purpose.FIRST_POPULATION), self._graph
-        draws = rng.random((count, len(graph.edges) + completions(graph)))
-        return graded_masks(graph, np.linspace(1, SPARSEST, count), draws)
+        return first_masks(self._graph, generator(run.seed, Purpose.FIRST_POPULATION), count)
 
     def ask(self, past: Past) -> Proposal:
         latest, place = past.latest, np.arange(past.latest.status.shape[1])
         population = np.array([[run.evolution.population] for run in past.runs])
-        situations = Situations(self._graph, self._nodes, past.notes.situations)
-        choices, room = situations.behaviour(latest.masks).choices, np.maximum(population // 2, 1)
-        field = racing.survivors(latest.evidence(), latest.merit, choices, room, self._without)
+        choices, room = latest.choices, np.maximum(population // 2, 1)
+        standings = latest.evidence(), latest.merit, choices, self._learns(latest.masks, choices)
+        field = racing.survivors(*standings, self._anchor(past), room, self._without)
         turn = np.maximum(place - field.stays.sum(1, keepdims=True), 0)
-        children, is_born = self._children(past, situations, field, turn)
+        children, is_born = self._children(past, field, turn)
 
         parent = np.where(field.stays, field.places, children.parent)
         parents = at(latest.masks, parent)
         masks = np.where(field.stays[..., None], parents, children.masks)
         plan = np.where(outdated(self._graph, parents, masks), FRESH, parent[..., None])
-        present = (field.stays | is_born | (past.generations == 0)[:, None]) & (place < population)
-        allowance = self._affordable(past, self._allowances(past, field, population) * present)
-        trials, none = (allowance > 0) * UNLIMITED, np.zeros_like(parent)
-        return Proposal(masks, plan, parent, none - 1, trials, none, allowance, self._keys(past))
+
+        # A contender that is still learning fast has better use for the steps than children have.
+        patient = (at(latest.gain, field.places) * field.shares).max(1, keepdims=True) > 0
+        patient &= "patience" not in self._without
+        present = field.stays | is_born & ~patient | (past.generations == 0)[:, None]
+        steps = self._steps(past, field, population, patient) * (present & (place < population))
+        allowance, none = self._affordable(past, steps), np.zeros_like(parent)
+        keys = [draw_keys(rng, len(place)) for rng in past.generators(Purpose.LIFETIMES)]
+        return Proposal(
+            masks,
+            plan,
+            parent,
+            donor=none - 1,
+            trials=(allowance > 0) * UNLIMITED,
+            warm_up=none,
+            allowance=allowance,
+            pace=self._pace(past, field),
+            keys=np.stack(keys),
+        )
 
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict:
         met = lifetimes.situations[:, :, :-1]
         words = remember(past.notes.situations, met.reshape(len(met), -1, met.shape[-1]))
         situations = Situations(self._graph, self._nodes, words)
-        choices = situations.behaviour(proposal.masks).choices
+        _, choices, signature = situations.behaviour(proposal.masks)
         retried = proposal.survivors(past.latest.masks) & np.isfinite(lifetimes.fitness)
 
         def earlier(values: np.ndarray) -> np.ndarray:
@@ -68,22 +85,21 @@ class AdaptiveSearch:
 
         evidence = lifetimes.evidence()
         if "evidence" not in self._without:
-            evidence = gather(
-                Evidence(*map(earlier, past.latest.evidence())), evidence, choices > 0
-            )
+            old = Evidence(*map(earlier, past.latest.evidence()))
+            evidence = gather(old, evidence, self._learns(proposal.masks, choices))
         merit = racing.merit(evidence, choices, retried, self._without)
         uses = earlier(past.notes.uses) + lifetimes.uses
         age = earlier(past.latest.age) + lifetimes.env_steps
-        return Verdict(evidence, age, merit, Notes(uses, words))
+        return Verdict(
+            evidence, age, choices, signature * (proposal.trials > 0), merit, Notes(uses, words)
+        )
 
     def champions(self, latest: Records, notes: Notes) -> Mask:
         best = np.arange(len(latest.merit)), ranking(latest.merit)[:, 0]
         situations = Situations(self._graph, self._nodes, notes.situations)
         return pruned(self._graph, situations, latest.masks[best], notes.uses[best] > 0)
 
-    def _children(
-        self, past: Past, situations: Situations, field: Field, turn: Indices
-    ) -> tuple[Candidates, Mask]:
+    def _children(self, past: Past, field: Field, turn: Indices) -> tuple[Candidates, Mask]:
         """[R, P] The child whose `turn` it is, and whether there is one."""
         graph, without, rngs = self._graph, self._without, past.generators(Purpose.BREEDING)
         pools = [candidates.immigrants(graph, rngs, candidates.IMMIGRANTS)]
@@ -95,24 +111,42 @@ class AdaptiveSearch:
             own = past.latest.masks, past.notes.uses, fertility
             pools.append(candidates.mutants(graph, rngs, *own, without))
         pool = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *pools)
-        known = situations.behaviour(np.concatenate([past.tried(), pool.masks], axis=1))
+        known = Situations(graph, self._nodes, past.notes.situations).behaviour(pool.masks)
         count = pool.parent.shape[1]
-        order, eligible = candidates.birth_order(rngs, known, count, without)
+        order, eligible = candidates.birth_order(rngs, known, past.tried(), without)
         chosen = at(order, turn % count)
         return Candidates(*(at(x, chosen) for x in pool)), at(eligible, turn % count) & (
             turn < count
         )
 
-    def _allowances(self, past: Past, field: Field, population: Indices) -> Indices:
-        """A newborn's life is short. A contender gets its share, but at most as much again as it
-        has had, so that a hopeless one is stopped early."""
-        least = self._first_steps
-        growth = past.env_steps[:, None] / (least * population * STEADY_GENERATIONS)
-        race = least * population * np.sqrt(np.maximum(growth, 1))
+    def _learns(self, masks: Mask, choices: Floats) -> Mask:
+        return (choices > 0) | self._graph.members(masks)[..., self._learning_skills].any(-1)
+
+    def _anchor(self, past: Past) -> Floats:
+        """[R, P] A weight in the race for the `anchor_mask`, which slowly falls.
+
+        Where choices must be learned, it may look hopeless for long, and then beat all others.
+        """
+        latest = past.latest
+        whole = (latest.masks == anchor_mask(self._graph)).all(-1) & np.isfinite(latest.merit)
+        oldest = np.arange(whole.shape[1]) == (whole * latest.age).argmax(1)[:, None]
+        weight = 4 / np.sqrt(4 + past.generations[:, None])
+        return (whole & oldest) * weight * ("anchor" not in self._without)
+
+    def _steps(self, past: Past, field: Field, population: Indices, patient: Mask) -> Indices:
+        """A newborn's life is short, so a hopeless one costs little. Survivors share the race."""
+        usual = self._first_steps * population
+        growth = np.sqrt(np.maximum(past.env_steps[:, None] / (usual * STEADY_GENERATIONS), 1))
+        steps = np.where(field.stays, usual * (1 + patient) * field.shares, self._first_steps)
         if "racing" in self._without:
-            return np.broadcast_to(least + race // population, field.shares.shape).astype(int)
-        earned = np.minimum(race * field.shares, at(past.latest.age, field.places))
-        return np.clip(earned, least, UNLIMITED // 2).astype(int)
+            steps[:] = self._first_steps * 1.5  # the same in all
+        return np.clip(steps * growth, 1, UNLIMITED // 2).astype(int)
+
+    def _pace(self, past: Past, field: Field) -> Floats:
+        """Learning that has stopped helping slows down, or its noise would undo what it found."""
+        steady = field.stays * at(past.latest.trials, field.places)
+        alpha = np.array([[run.learning.alpha] for run in past.runs])
+        return 1 / (1 + alpha * steady / SETTLING_TRIALS * ("settling" not in self._without))
 
     def _affordable(self, past: Past, allowance: Indices) -> Indices:
         """A trial is never cut short, so each lifetime may go on for a step limit longer."""
@@ -122,10 +156,3 @@ class AdaptiveSearch:
         left = np.clip(allowance - excess, 0, allowance).astype(int)
         left[:, 0] = np.maximum(left[:, 0], 1)
         return left
-
-    def _keys(self, past: Past) -> np.ndarray:
-        """Common random numbers: all of a generation meet the same starts and the same noise."""
-        size = past.latest.status.shape[1]
-        count = size if "common_numbers" in self._without else 1
-        keys = np.stack([draw_keys(rng, count) for rng in past.generators(Purpose.LIFETIMES)])
-        return np.broadcast_to(keys, (len(keys), size, 2, 2))

@@ -53,7 +53,7 @@ class Evolution:
     @property
     def latest(self) -> Records:
         """The last generation that was told. `merit` ranks it."""
-        return self._populations.latest()
+        return jax.tree.map(np.copy, self._populations.latest())
 
     def ask(self) -> Proposal:
         """The method's next generation. Change its arrays as you like, or use `put`."""
@@ -82,6 +82,7 @@ class Evolution:
         stale = outdated(self.graph, self.latest.masks[run, source], mask)
         proposal.masks[here], proposal.plan[here] = mask, np.where(stale, FRESH, source)
         proposal.parent[here], proposal.donor[here] = source, -1
+        proposal.pace[here] = 1
         if not proposal.trials[here]:  # the place was empty
             proposal.allowance[here] = proposal.allowance[run, proposal.trials[run] > 0].min()
             proposal.trials[here] = proposal.trials[run].max()
@@ -131,7 +132,7 @@ class Evolution:
         shapes["keys"] = (*latest.status.shape, 2, 2)
         arrays: dict[str, Any] = {}
         for name, values in proposal._asdict().items():
-            kind = "truth values" if name == "masks" else "whole numbers"
+            kind = {"masks": "truth values", "pace": "numbers"}.get(name, "whole numbers")
             arrays[name] = _as_array(name, values, shapes.get(name, latest.status.shape), kind)
         proposal = Proposal(**arrays)._replace(keys=arrays["keys"].astype(np.uint32))
         present = proposal.trials > 0
@@ -147,6 +148,8 @@ class Evolution:
                 raise UserError(f"{name}: expected -1, or a place below {present.shape[1]}.")
         if (present & ((proposal.allowance < 1) | (proposal.warm_up >= proposal.trials))).any():
             raise UserError("Each individual needs an allowance, and more trials than its warm_up.")
+        if not (np.isfinite(proposal.pace) & (proposal.pace >= 0))[present].all():
+            raise UserError("pace: expected finite numbers from 0.")
         masks = proposal.masks[present]
         illegal = self.graph.childless(masks).any(1) | (self.graph.prune(masks) != masks).any(1)
         for run, place in np.argwhere(present)[illegal]:

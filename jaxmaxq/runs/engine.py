@@ -25,6 +25,7 @@ from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Indices, Mask
 
 MIN_LANES, MAX_LANES = 32, 16_384  # on an accelerator
+LEAST_BLOCK_STEPS = 4000  # a call costs as much as a thousand
 CPU_BLOCK_BYTES = 2**20  # a CPU block's weights should stay in the core's cache
 COPIES = 6  # of an individual's weights that an accelerator may hold at once
 
@@ -77,10 +78,18 @@ class Engine:
             return DeviceStore.spread(memory, rows_per_run, self._sharding)
         return HostStore(memory)
 
-    def live(self, store: Store, rows: Indices, jobs: Job, keep: bool = True) -> Scores:
+    def live(
+        self,
+        store: Store,
+        rows: Indices,
+        jobs: Job,
+        keep: bool = True,
+        lengths: np.ndarray | None = None,
+    ) -> Scores:
         """Each job starts from its row, and with `keep` leaves there what it has learned.
 
-        Jobs start in the order given, so the longest should come first.
+        Jobs start in the order given, so the longest should come first. Their expected
+        `lengths`, in steps, help to share them out evenly.
         """
 
         def run(chosen: Indices) -> tuple[Indices, Scores]:
@@ -95,20 +104,24 @@ class Engine:
 
         pool = ThreadPoolExecutor(self._threads)
         try:
-            chosen, scores = zip(*pool.map(run, self._blocks(store, rows)), strict=True)
+            chosen, scores = zip(*pool.map(run, self._blocks(store, rows, lengths)), strict=True)
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         order = np.argsort(np.concatenate(chosen))
         return jax.tree.map(lambda *parts: np.concatenate(parts)[order], *scores)
 
-    def _blocks(self, store: Store, rows: Indices) -> Iterator[Indices]:
+    def _blocks(self, store: Store, rows: Indices, lengths: np.ndarray | None) -> Iterator[Indices]:
         """[shards, capacity] indices of jobs, padded with -1."""
         shards, home = self._sharding.num_devices, store.shard_of(rows)
         home = np.arange(len(rows)) % shards if home is None else home
         queues = [np.flatnonzero(home == shard) for shard in range(shards)]
-        while waiting := max(map(len, queues)):
-            # Blocks shrink toward the end, so that all threads finish together.
-            fair = waiting if self._threads == 1 else waiting // (3 * self._threads)
+        lengths = np.full(len(rows), LEAST_BLOCK_STEPS) if lengths is None else lengths
+        ends = np.concatenate([[0], np.cumsum(lengths)])
+        while fair := max(map(len, queues)):
+            if self._threads > 1:  # blocks shrink toward the end, so that all finish together
+                done = len(rows) - fair
+                steps = max((ends[-1] - ends[done]) / (3 * self._threads), LEAST_BLOCK_STEPS)
+                fair = int(np.searchsorted(ends, ends[done] + steps, side="right")) - 1 - done
             size = min(max(fair, self.lanes), self._capacity)
             chosen = np.full((shards, self._capacity), -1)
             for shard, queue in enumerate(queues):

@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from jaxmaxq.evolution.behaviour import Bits
 from jaxmaxq.evolution.evidence import Evidence
 from jaxmaxq.evolution.selection import Floats, at
 from jaxmaxq.runs.jobs import Purpose, generator
@@ -23,6 +24,7 @@ class Proposal(NamedTuple):
     trials: Indices  # at most; 0 leaves the place empty
     warm_up: Indices  # how many of the first trials are not counted
     allowance: Indices  # no trial starts once the counted ones have taken this many steps
+    pace: Floats  # the factor on its composites' learning rate
     keys: NDArray[np.uint32]  # [..., 2, 2] for the environment and for the policy
 
     @property
@@ -52,7 +54,7 @@ class Lifetimes(NamedTuple):
     def evidence(self) -> Evidence:
         sound = np.isfinite(self.fitness)
         return Evidence(
-            *(np.where(sound, x, 0.0) for x in (self.trials, self.fitness, self.variance))
+            *(np.where(sound, x, 0.0) for x in (self.trials, self.fitness, self.variance, 0))
         )
 
 
@@ -79,20 +81,20 @@ class Past(NamedTuple):
         numbers = zip(self.runs, self.generations.tolist(), strict=True)
         return [generator(run.seed, purpose, number) for run, number in numbers]
 
-    def tried(self) -> Mask:
-        """[R, n, width] Every hierarchy that has been born, padded with empty ones."""
-        records, span = self.records, (self.rows, slice(self.generations.max()))
-        is_new = (records.age[span] == records.env_steps[span]) & (records.status[span] > 0)
-        is_new[np.arange(is_new.shape[1]) >= self.generations[:, None]] = False
-        born = is_new.reshape(len(is_new), -1)
-        first = np.argsort(~born, axis=1, kind="stable")[:, : born.sum(1).max()]
-        masks = records.masks[self.rows[:, None], *np.divmod(first, is_new.shape[2])]
-        return masks & at(born, first)[..., None]
+    def tried(self) -> Bits:
+        """[R, n] The signature of every individual so far, and zeros."""
+        count = self.generations.max()
+        lived = np.arange(count) < self.generations[:, None]
+        return (self.records.signature[self.rows, :count] * lived[..., None]).reshape(
+            len(lived), -1
+        )
 
 
 class Verdict(NamedTuple):
     evidence: Evidence
     age: Indices
+    choices: Floats
+    signature: Bits
     merit: Floats
     notes: Notes
 

@@ -47,11 +47,16 @@ def make_rates(model: Model, learning: LearningSettings, frozen: Collection[int]
     return as_arrays(Rates(**same | {"alpha": alpha, "greedy": False, "polling": False}))
 
 
-def run_rates(setup: Setup, runs: Sequence[Run]) -> Rates:
-    """[R] How each run's individuals learn."""
+def frozen_slots(setup: Setup) -> list[int]:
     frozen = [setup.task.graph.slot(name) for name in setup.config.reuse.frozen]
     if setup.task.pretraining or setup.config.reuse.skills:
         frozen += skill_slots(setup.model)
+    return frozen
+
+
+def run_rates(setup: Setup, runs: Sequence[Run]) -> Rates:
+    """[R] How each run's individuals learn."""
+    frozen = frozen_slots(setup)
     return stack([make_rates(setup.model, run.learning, frozen) for run in runs])
 
 

@@ -34,12 +34,13 @@ class PaperSearch:
             trials[k, :size], warm_up[k] = own.trials, own.trials - own.counted
         rules = (np.array(x) for x in zip(*map(_rules, past.runs), strict=True))
         brood = breed(self._graph, past.latest.masks, past.latest.merit, Rules(*rules), draws)
-        return Proposal(*brood, trials, warm_up, np.full(shape, UNLIMITED), keys)
+        return Proposal(*brood, trials, warm_up, np.full(shape, UNLIMITED), np.ones(shape), keys)
 
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict:
         """Each is as good as its latest lifetime."""
         evidence, steps, fitness = lifetimes.evidence(), lifetimes.env_steps, lifetimes.fitness
-        return Verdict(evidence, steps, fitness, past.notes)
+        unknown = past.latest.choices, past.latest.signature
+        return Verdict(evidence, steps, *unknown, fitness, past.notes)
 
     def champions(self, latest: Records, notes: Notes) -> Mask:
         return at(latest.masks, ranking(latest.merit)[:, :1])[:, 0]

@@ -126,7 +126,7 @@ def load_policy(
 @lru_cache(maxsize=8)
 def _packing(model: Model) -> Packing:
     job = example_job(model)
-    return Packing(Conduct(job.edges, job.rates, job.policy_key))
+    return Packing(Conduct(job.mask, job.rates, job.policy_key))
 
 
 @lru_cache(maxsize=8)

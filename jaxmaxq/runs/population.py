@@ -10,7 +10,7 @@ from jaxmaxq.evolution.breeding import FRESH
 from jaxmaxq.evolution.selection import at
 from jaxmaxq.runs.engine import Engine, Scores, assess
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal
-from jaxmaxq.runs.jobs import make_jobs, pick, run_rates
+from jaxmaxq.runs.jobs import UNLIMITED, make_jobs, pick, run_rates
 from jaxmaxq.runs.records import Records, Status
 from jaxmaxq.runs.setup import Run, Setup
 from jaxmaxq.runs.snapshot import Snapshot, latest_of, search_for
@@ -24,6 +24,7 @@ class _State(NamedTuple):
     store: Store
     generations: Indices
     env_steps: Indices
+    latest: Records
     notes: Notes
 
 
@@ -40,7 +41,7 @@ class Populations:
         self._limits = Limits(runs)
         rows = jax.tree.map(lambda x: x.reshape(-1, *x.shape[2:]), start.memory)
         store = engine.store(rows, self._size + 1)
-        self._state = _State(store, start.generations, start.env_steps, start.notes)
+        self._state = _State(store, start.generations, start.env_steps, start.latest(), start.notes)
 
     @property
     def generations(self) -> Indices:
@@ -51,7 +52,7 @@ class Populations:
         return self._state.env_steps
 
     def latest(self) -> Records:
-        return latest_of(self._records, self.generations)
+        return self._state.latest
 
     def left(self) -> np.ndarray:
         """[R] The most generations that each run may still take."""
@@ -76,21 +77,25 @@ class Populations:
 
     def live(self, proposal: Proposal) -> tuple[Lifetimes, Store]:
         """Also returns what they have learned."""
-        present = proposal.trials > 0
+        present, environment = proposal.trials > 0, self._setup.task.environment
         store = self._state.store.inherit(self._sources(proposal.going, proposal.plan))
-        # Children live about as long as their parents did, and the longest should start first.
-        lengths = at(self.latest().env_steps, proposal.parent)
-        order = np.argsort(-np.minimum(lengths, proposal.allowance)[present], kind="stable")
+        # Without an allowance, a child lives about as long as its parent did.
+        longest = np.minimum(proposal.trials * float(environment.step_limit), proposal.allowance)
+        usual = at(self.latest().env_steps, proposal.parent)
+        lengths = np.where((proposal.allowance == UNLIMITED) & (usual > 0), usual, longest)[present]
+        order = np.argsort(-lengths, kind="stable")
         run, individual = places = tuple(x[order] for x in np.nonzero(present))
-        own, params = pick(proposal, places), self._setup.task.environment.params
+        own, params = pick(proposal, places), environment.params
         counted, rates = own.trials - own.warm_up, pick(self._rates, run)
+        rates.alpha[:, : len(self._setup.task.graph.composites)] *= own.pace[:, None]
         jobs = make_jobs(own.masks, rates, params, own.trials, counted, own.keys, own.allowance)
-        scores = self._engine.live(store, run * (self._size + 1) + individual, jobs)
+        rows = run * (self._size + 1) + individual
+        scores = self._engine.live(store, rows, jobs, lengths=lengths[order])
         lifetimes = self._lifetimes(pick(scores, np.argsort(order)), proposal.warm_up[present])
         return _scattered(lifetimes, present), store
 
     def tell(self, proposal: Proposal, lifetimes: Lifetimes, store: Store) -> None:
-        _, generations, env_steps, notes = self._state
+        _, generations, env_steps, _, notes = self._state
         going = proposal.going
         own, lived = pick((proposal, lifetimes), going)
         verdict = self._search.judge(self._past(going), own, lived)
@@ -98,7 +103,7 @@ class Populations:
             self._records = self._records.resized(2 * self._records.status.shape[1])
         plan = np.where(generations[going, None, None] > 0, own.plan, FRESH)
         scores = lived.status, lived.mean_steps, lived.mean_return, lived.env_steps
-        standing = *verdict.evidence, verdict.age, verdict.merit
+        standing = *verdict.evidence, verdict.age, verdict.choices, verdict.signature, verdict.merit
         rows = own.masks, *scores, own.parent, own.donor, plan, *standing
         for field, values in zip(self._records, rows, strict=True):
             field[going, generations[going]] = values
@@ -106,7 +111,8 @@ class Populations:
         for field, values in zip(notes, verdict.notes, strict=True):
             field[going] = values
         spent = lifetimes.env_steps.sum(1, dtype=np.int64)
-        self._state = _State(store, generations + going, env_steps + spent, notes)
+        latest = latest_of(self._records, generations + going)
+        self._state = _State(store, generations + going, env_steps + spent, latest, notes)
 
     def snapshot(self, generations: int) -> Snapshot:
         """With room in its records for that many generations."""

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from jaxmaxq.evolution.behaviour import Bits
 from jaxmaxq.evolution.evidence import Evidence
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.task.graph import Indices, Mask
@@ -34,7 +35,10 @@ class Records(NamedTuple):
     trials: Floats  # on which its estimate rests, perhaps from several generations
     estimate: Floats  # of its fitness; higher is better
     variance: Floats  # of one trial's fitness
+    gain: Floats  # by how much learning has just raised its estimate
     age: Indices  # steps of the lifetimes that the search counts as its own
+    choices: Floats  # see `Behaviour` for these two, which the paper's search leaves at zero
+    signature: Bits
     merit: Floats  # what ranks it; NaN unless its status is OK
 
     @staticmethod
@@ -54,7 +58,10 @@ class Records(NamedTuple):
             trials=filled(0, np.float64),
             estimate=filled(0, np.float64),
             variance=filled(0, np.float64),
+            gain=filled(0, np.float64),
             age=filled(0, np.int64),
+            choices=filled(0, np.float64),
+            signature=filled(0, np.uint64),
             merit=filled(np.nan, np.float64),
         )
 
@@ -68,7 +75,7 @@ class Records(NamedTuple):
         return resized
 
     def evidence(self) -> Evidence:
-        return Evidence(self.trials, self.estimate, self.variance)
+        return Evidence(self.trials, self.estimate, self.variance, self.gain)
 
     def fitness(self, measure: str) -> Floats:
         """That of the one lifetime. Higher is better."""

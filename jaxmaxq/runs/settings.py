@@ -100,19 +100,20 @@ Part = Literal[
     "mutation",
     "trimming",
     "novelty",
-    "niches",
     "parsimony",
+    "anchor",
     "racing",
+    "patience",
+    "settling",
     "evidence",
     "confirmation",
-    "common_numbers",
 ]
 
 
 class SearchSettings(Schema):
     """For `method=adaptive`."""
 
-    steps: int = Field(2000, ge=1, le=10**8)
+    steps: int = Field(1000, ge=1, le=10**8)
     """The steps of a newborn's first life. Its last trial is always played to the end."""
     without: Annotated[tuple[Part, ...], OneOrMore] = ()
     """Parts of the search to leave out, for an ablation."""

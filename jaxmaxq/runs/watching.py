@@ -54,7 +54,7 @@ def watch(model: Model, job: Job, memory: Memory, most_ticks: float = np.inf) ->
 
 def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
     """`lifetime.advance`, which also tells what happened at each tick."""
-    wiring = wire(model, job.edges)
+    wiring = wire(model, job.mask)
 
     def one(before: Life, numbers: tuple[Array, Array]) -> tuple[Life, Ticks]:
         after = tick(model, job, wiring, before, *numbers)

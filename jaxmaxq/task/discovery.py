@@ -50,16 +50,18 @@ def discover(
     slots: int = 4,
     approximator: Approximator | None = None,
     pseudo_reward: float = -1.0,
+    evolves_inputs: bool = False,
 ) -> list[Subtask]:
     """The subtasks of a task whose composites are left to evolution.
 
     Args:
         leaves: What can be done. Any composite may call any of them, whatever their `parents`.
         events: Truths about an observation, by name, from which conditions are built.
-        inputs: What a composite may see. Evolution chooses among them for each.
+        inputs: What the composites see.
         slots: The most composites that a hierarchy can hold, besides the root.
         approximator: How the composites' values are stored.
         pseudo_reward: For ending anywhere but at the goal.
+        evolves_inputs: Let evolution choose among the inputs, for each composite.
     """
     if not isinstance(slots, int) or not 1 <= slots <= MAX_SLOTS:
         raise UserError(f"`slots` must be a whole number from 1 to {MAX_SLOTS}, not {slots!r}.")
@@ -78,14 +80,17 @@ def discover(
     if not isinstance(inputs, Sequence) or not all(isinstance(x, Input) for x in inputs):
         raise UserError("`inputs` must be a list of Discrete and Continuous.")
     names = ["root", *(f"blank_{k}" for k in range(1, slots + 1))]
-    root = Composite("root", inputs=inputs, approximator=approximator, evolves_inputs=bool(inputs))
+    evolves_inputs = evolves_inputs and bool(inputs)
+    root = Composite(
+        "root", inputs=inputs, approximator=approximator, evolves_inputs=evolves_inputs
+    )
     blanks = (
         Blank(
             name,
             parents=names[:k],
             inputs=inputs,
             approximator=approximator,
-            evolves_inputs=bool(inputs),
+            evolves_inputs=evolves_inputs,
             pseudo_reward=pseudo_reward,
             events=events,
         )

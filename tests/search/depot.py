@@ -100,7 +100,7 @@ def designed(lessons=0, **world):
 
 @cache
 def discovered():
-    return task_of(jaxmaxq.discover(MOVES, EVENTS, [CELL, HOLDING], slots=2))
+    return task_of(jaxmaxq.discover(MOVES, EVENTS, [CELL, HOLDING], slots=2, evolves_inputs=True))
 
 
 def evolve(task=None, **settings):

@@ -95,10 +95,31 @@ def test_a_close_contender_gets_more_steps_than_a_hopeless_one():
     assert min(steps[:2]) > 3 * steps[2]
 
 
-def test_all_of_a_generation_meet_the_same_trials_and_the_next_meets_others():
-    evolution = Evolution(designed(), evolution={"population": 2, "initial": [BY_HAND] * 2})
-    first, second = (next(play(evolution)).mean_steps[0] for _ in range(2))
-    assert first[0] == first[1] != second[0]
+@pytest.mark.parametrize("make", [designed, depot.discovered])
+def test_the_hierarchy_with_every_designed_edge_races_on_however_badly_it_does(make):
+    evolution, graph = Evolution(make(), evolution={"generations": 6}), make().graph
+    designed_names = {name for name in graph.names if not name.startswith("blank")}
+    edges = [edge for edge in graph.edges if graph.names[edge.child] in designed_names]
+    whole = {
+        (graph.names[e.parent], e.name) for e in edges if graph.names[e.parent] in designed_names
+    }
+    while not evolution.done:
+        proposal = evolution.ask()
+        is_it = np.array([[graph.hierarchy(mask).edges == whole for mask in proposal.masks[0]]])
+        assert proposal.allowance[is_it].max() >= 100
+        evolution.tell(evolution.evaluate(proposal).fitness - 1000 * is_it)
+
+
+def test_learning_slows_down_while_its_trials_show_no_change():
+    evolution = Evolution(designed(), evolution={"population": 1, "generations": 5})
+    paces = []
+    while not evolution.done:
+        proposal = evolution.ask()
+        paces.append(proposal.pace[0, 0])
+        evolution.evaluate(proposal)
+        evolution.tell(np.zeros((1, 1)), np.ones((1, 1)))
+    assert paces[0] == 1
+    assert (np.diff(paces) < 0).all()
 
 
 @pytest.mark.parametrize("make", [designed, depot.discovered])

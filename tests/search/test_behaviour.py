@@ -52,7 +52,9 @@ class Case:
         task, rng = errands.make_task(CELLS), np.random.default_rng(0)
         if discovers:
             leaves = [task.graph.subtasks[task.graph.slot(x)] for x in ("left", "right", "grab")]
-            subtasks = jaxmaxq.discover(leaves, EVENTS, task.subtasks[0].inputs, slots=3)
+            subtasks = jaxmaxq.discover(
+                leaves, EVENTS, task.subtasks[0].inputs, slots=3, evolves_inputs=True
+            )
             task = replace(task, subtasks=subtasks)
         self.model, self.graph = Model(task), task.graph
         places = list(product(range(CELLS), range(CELLS), (False, True), (False, True)))

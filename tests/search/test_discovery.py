@@ -183,7 +183,9 @@ def test_labels_say_what_a_mask_holds():
 
 
 def test_any_hierarchy_reads_back_from_its_words(tmp_path):
-    task = depot.task_of(jaxmaxq.discover(MOVES, {"a": EVENTS["inside"]}, [CELL], slots=4))
+    task = depot.task_of(
+        jaxmaxq.discover(MOVES, {"a": EVENTS["inside"]}, [CELL], slots=4, evolves_inputs=True)
+    )
     masks = sample(task.graph, 60)
     masks[::7, task.graph.genes.conditions[0]] = False
     hierarchies = list(map(task.graph.hierarchy, masks))

@@ -9,6 +9,7 @@ from test_evolution import edges_of, graph_of
 from jaxmaxq import Composite
 from jaxmaxq.evolution import mutation
 from jaxmaxq.evolution.sampling import completions
+from jaxmaxq.task.discovery import judge
 from jaxmaxq.task.graph import Graph
 
 DISCOVERED = depot.discovered().graph
@@ -118,6 +119,20 @@ def test_change_condition_changes_one_clause_of_one_blank():
     was_true, was_false = np.split(before[:, places], 2, axis=-1)
     assert not (true & false & ~(was_true & was_false)).any()  # it adds no contradiction
     assert {-1, 0, 1} <= set((after.sum(1) - before.sum(1))[changed.any((1, 2))])
+
+
+def test_split_blank_shares_a_blanks_situations_with_a_new_one():
+    before, after = applied(mutation.split_blank, DISCOVERED)
+    genes = DISCOVERED.genes
+    worlds = np.array(list(np.ndindex((2,) * len(genes.events))), bool)
+    was, now = (judge(x[:, genes.conditions][:, :, None], worlds)[0] for x in (before, after))
+    held = DISCOVERED.members(before)[:, genes.blanks]
+    has_room = held.any(1) & ~held.all(1)
+    assert has_room.any()
+    assert (before == after)[~has_room].all()
+    assert DISCOVERED.members(after)[has_room][:, genes.blanks].all()
+    assert not DISCOVERED.childless(after).any()
+    np.testing.assert_array_equal(now[has_room].sum(1), was[held & has_room[:, None]])
 
 
 def test_change_input_hides_or_shows_one_input_of_a_member():

@@ -1,6 +1,6 @@
 # The settings of a jaxmaxq run.
 # To repeat it:  jaxmaxq train config.yaml
-# To extend it:  raise evolution.generations, and then  jaxmaxq train --resume --out .
+# To extend it:  raise max_env_steps or generations, and then  jaxmaxq train --resume --out .
 task:
   name: corridor:make_task
   length: 4
@@ -28,7 +28,7 @@ evolution:
       get_key: [left]
   density: [0.25, 0.8]
 search:
-  steps: 2000
+  steps: 1000
   without: []
 learning:
   algorithm: maxq-q

@@ -1,6 +1,6 @@
 # The settings of a jaxmaxq run.
 # To repeat it:  jaxmaxq train config.yaml
-# To extend it:  raise evolution.generations, and then  jaxmaxq train --resume --out .
+# To extend it:  raise max_env_steps or generations, and then  jaxmaxq train --resume --out .
 task:
   name: cyber_rodent
   arena:
@@ -42,7 +42,7 @@ evolution:
       return_nest: [nest]
   density: [0.25, 0.8]
 search:
-  steps: 2000
+  steps: 1000
   without: []
 learning:
   algorithm: maxq-q
