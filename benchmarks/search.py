@@ -16,7 +16,7 @@ from following import (
     thresholds,
 )
 from halving import halving
-from measure import header, row
+from measure import header, row, train
 
 import jaxmaxq
 from jaxmaxq.runs.settings import Part
@@ -205,7 +205,19 @@ def discovery(bench):
         row(name, *(thousands(x, BUDGET) for x in found))
 
 
-PARTS = {f.__name__: f for f in (foraging, budgets, learning, random_search, ablation, discovery)}
+def speed(bench):
+    header("Million steps/s", "Runs", "Paper", "Adaptive", "Ratio")
+    for task, runs in [("cyber_rodent", 8), ("cyber_rodent", 1), ("taxi", 8), ("taxi", 1)]:
+        settings = {"task.name": task, "runs": runs, "evolution.max_env_steps": BUDGET}
+        settings |= {"evolution.generations": 10_000, "evolution.stop_when_converged": False}
+        paper, own = (train(settings | {"method": x})["rate"] for x in ("paper", "adaptive"))
+        row(task, runs, f"{paper / 1e6:.2f}", f"{own / 1e6:.2f}", f"{own / paper:.2f}")
+
+
+PARTS = {
+    part.__name__: part
+    for part in (foraging, budgets, learning, random_search, ablation, discovery, speed)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -11,6 +11,7 @@ from jaxmaxq.errors import UserError
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.experiments.cohort import Cohort
 from jaxmaxq.runs.engine import assess
+from jaxmaxq.runs.heldout import with_failures
 
 
 def score(cohort: Cohort, repeats: int = 10) -> Floats:
@@ -52,11 +53,7 @@ def learning_curve(cohort: Cohort, trials: int, block: int = 1) -> Floats:
 
 
 def _measure(cohort: Cohort, steps: Floats, returns: Floats) -> Floats:
-    task = cohort.setup.task
+    task, by_run = cohort.setup.task, (cohort.shape[0], -1)
     limit = task.environment.step_limit
-    values = (steps if task.fitness == "steps" else returns).reshape(*cohort.shape, -1)
-    if task.fitness == "steps":
-        return np.nan_to_num(values, nan=limit)
-    return np.where(
-        np.isnan(values), np.nanmin(values, (1, 2), keepdims=True, initial=-limit), values
-    )
+    steps, returns = with_failures(steps.reshape(by_run), returns.reshape(by_run), limit)
+    return (steps if task.fitness == "steps" else returns).reshape(*cohort.shape, -1)

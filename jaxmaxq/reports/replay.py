@@ -112,7 +112,8 @@ def _trial(
     ticks = jobs.pick(whole, slice(MOST_FRAMES))
     kinds, stack = np.unique(np.stack([ticks.nodes, ticks.edges], 1), axis=0, return_inverse=True)
     running = ticks.nodes != NOBODY
-    terms = -np.diff(np.where(running, ticks.values, 0), append=0)
+    with np.errstate(invalid="ignore"):  # its values may have diverged
+        terms = -np.diff(np.where(running, ticks.values, 0), append=0)
     return Trial(
         name=name,
         steps=whole.steps,

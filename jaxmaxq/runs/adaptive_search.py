@@ -26,6 +26,12 @@ STEADY_GENERATIONS = 64
 """A race has a first life's steps for each place. Once so many races' steps are spent, all lives
 grow with the square root of what is spent."""
 
+ANCHOR, ANCHOR_GENERATIONS = 2.0, 4
+"""The anchor's first weight in the race, where the best contender's is 1, and how soon it falls."""
+
+FERTILITY = 0.05
+"""A survivor has children by its share of the race, plus this."""
+
 SETTLING_TRIALS = 1000
 """So many trials that show no change add 1 to 1 / α."""
 
@@ -90,9 +96,8 @@ class AdaptiveSearch:
         merit = racing.merit(evidence, choices, retried, self._without)
         uses = earlier(past.notes.uses) + lifetimes.uses
         age = earlier(past.latest.age) + lifetimes.env_steps
-        return Verdict(
-            evidence, age, choices, signature * (proposal.trials > 0), merit, Notes(uses, words)
-        )
+        signature *= proposal.trials > 0
+        return Verdict(evidence, age, choices, signature, merit, Notes(uses, words))
 
     def champions(self, latest: Records, notes: Notes) -> Mask:
         best = np.arange(len(latest.merit)), ranking(latest.merit)[:, 0]
@@ -107,30 +112,30 @@ class AdaptiveSearch:
             pools.append(candidates.immigrants(graph, rngs, candidates.MUTANTS))
         else:
             fertility = np.zeros(field.shares.shape)
-            np.put_along_axis(fertility, field.places, field.stays * (field.shares + 0.05), axis=1)
+            np.put_along_axis(
+                fertility, field.places, field.stays * (field.shares + FERTILITY), axis=1
+            )
             own = past.latest.masks, past.notes.uses, fertility
             pools.append(candidates.mutants(graph, rngs, *own, without))
         pool = jax.tree.map(lambda *parts: np.concatenate(parts, axis=1), *pools)
         known = Situations(graph, self._nodes, past.notes.situations).behaviour(pool.masks)
         count = pool.parent.shape[1]
         order, eligible = candidates.birth_order(rngs, known, past.tried(), without)
-        chosen = at(order, turn % count)
-        return Candidates(*(at(x, chosen) for x in pool)), at(eligible, turn % count) & (
-            turn < count
-        )
+        chosen, exists = at(order, turn % count), at(eligible, turn % count) & (turn < count)
+        return Candidates(*(at(x, chosen) for x in pool)), exists
 
     def _learns(self, masks: Mask, choices: Floats) -> Mask:
         return (choices > 0) | self._graph.members(masks)[..., self._learning_skills].any(-1)
 
     def _anchor(self, past: Past) -> Floats:
-        """[R, P] A weight in the race for the `anchor_mask`, which slowly falls.
+        """[R, P] The weight in the race of the one individual with the `anchor_mask`.
 
         Where choices must be learned, it may look hopeless for long, and then beat all others.
         """
         latest = past.latest
         whole = (latest.masks == anchor_mask(self._graph)).all(-1) & np.isfinite(latest.merit)
         oldest = np.arange(whole.shape[1]) == (whole * latest.age).argmax(1)[:, None]
-        weight = 4 / np.sqrt(4 + past.generations[:, None])
+        weight = ANCHOR / np.sqrt(1 + past.generations[:, None] / ANCHOR_GENERATIONS)
         return (whole & oldest) * weight * ("anchor" not in self._without)
 
     def _steps(self, past: Past, field: Field, population: Indices, patient: Mask) -> Indices:

@@ -19,6 +19,7 @@ COLUMNS = [
     *("env_steps", "estimate", "trials", "difference", "parent", "donor", "from_donor", "fresh"),
     "hierarchy",
 ]
+WORDS = {status: status.name.lower().replace("_", "-") for status in Status}
 
 
 def write_csv(setup: Setup, records: Records, path: Path) -> None:
@@ -38,10 +39,10 @@ def write_csv(setup: Setup, records: Records, path: Path) -> None:
     def rows_of(own: Records) -> list:
         present = own.status != Status.ABSENT
         generation, individual = np.nonzero(present)
+        # Places may be empty in between, and those who failed rank before them.
         rank = ranks(np.where(present, np.nan_to_num(own.merit, nan=-1e300), np.nan))
-        difference = structural_difference(
-            graph, own.masks, at(own.masks, ranking(own.merit)[:, :1])
-        )
+        best = at(own.masks, ranking(own.merit)[:, :1])
+        difference = structural_difference(graph, own.masks, best)
         own = Records(*(field[present] for field in own))
         masks, known = [mask.tobytes() for mask in own.masks], own.plan[:, 0] != UNKNOWN
         members = graph.members(own.masks) & (generation > 0)[:, None]
@@ -55,7 +56,7 @@ def write_csv(setup: Setup, records: Records, path: Path) -> None:
             (generation + 1).tolist(),
             individual.tolist(),
             (rank + 1)[present].tolist(),
-            map(_WORDS.get, own.status.tolist()),
+            map(WORDS.get, own.status.tolist()),
             *map(_numbers, (own.mean_steps, own.mean_return)),
             own.env_steps.tolist(),
             _numbers(np.where(np.isfinite(own.merit), sign * own.estimate, np.nan)),
@@ -73,9 +74,6 @@ def write_csv(setup: Setup, records: Records, path: Path) -> None:
         for k, run in enumerate(setup.runs):
             columns = rows_of(Records(*(field[k] for field in records)))
             writer.writerows((k, run.seed, *row) for row in zip(*columns, strict=True))
-
-
-_WORDS = {status: status.name.lower().replace("_", "-") for status in Status}
 
 
 def _numbers(values: np.ndarray) -> list[str]:

@@ -25,8 +25,8 @@ from jaxmaxq.task.graph import Mask
 class HeldOut(NamedTuple):
     """[R, repeats]"""
 
-    steps: Floats  # the step limit, where it failed
-    returns: Floats  # where it failed, minus the step limit or the run's worst, whichever is lower
+    steps: Floats
+    returns: Floats
     failed: Mask  # the root had no child to run, or its values diverged
 
 
@@ -42,6 +42,11 @@ def held_out(
     jobs = make_jobs(masks[run], rates, environment.params, trials, counted, np.concatenate(keys))
     scores = engine.live(engine.store(memory, 1), run, jobs, keep=False)
     status, steps, returns = (x.reshape(len(runs), -1) for x in assess(scores, counted))
-    failed, limit = status != Status.OK, environment.step_limit
+    return HeldOut(*with_failures(steps, returns, environment.step_limit), status != Status.OK)
+
+
+def with_failures(steps: Floats, returns: Floats, limit: int) -> tuple[Floats, Floats]:
+    """[R, n] A failed lifetime, which has NaN, scores the step limit. Its return is minus that,
+    or the run's worst, whichever is lower."""
     worst = np.nanmin(returns, axis=1, keepdims=True, initial=-limit)
-    return HeldOut(np.where(failed, limit, steps), np.where(failed, worst, returns), failed)
+    return np.nan_to_num(steps, nan=limit), np.where(np.isnan(returns), worst, returns)

@@ -76,7 +76,3 @@ class Records(NamedTuple):
 
     def evidence(self) -> Evidence:
         return Evidence(self.trials, self.estimate, self.variance, self.gain)
-
-    def fitness(self, measure: str) -> Floats:
-        """That of the one lifetime. Higher is better."""
-        return -self.mean_steps if measure == "steps" else self.mean_return
