@@ -103,7 +103,7 @@ def test_waves_give_the_results_of_resident_weights(tmp_path, alone):
 @pytest.mark.parametrize(
     ("method", "own"),
     [
-        ("adaptive", {"evolution.max_env_steps": [15_000, 10**6]}),
+        ("adaptive", {"evolution.max_env_steps": [8_000, 10**6]}),
         ("paper", {"evolution.tournament": [1, 3]}),
     ],
 )

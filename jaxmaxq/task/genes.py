@@ -19,11 +19,13 @@ KEYWORDS = *OPENINGS, "seeing", "and", "not", "nothing"
 
 
 class Genes:
-    """Attributes:
-    blanks: The slots whose conditions evolve.
-    conditions: [blanks, 2, 2 × events] Their places in a mask. See `Blank`.
-    hidden: For each slot whose inputs evolve, the places that say which it does not see.
-    owner: [mask] The composite that each place belongs to; for an edge, its parent.
+    """The layout of a graph's masks, whose edges have the given `parents`.
+
+    Attributes:
+        blanks: The slots whose conditions evolve.
+        conditions: [blanks, 2, 2 × events] Their places in a mask. See `Blank`.
+        hidden: For each slot whose inputs evolve, the places that say which it does not see.
+        owner: [width] The composite that each place belongs to; for an edge, its parent.
     """
 
     def __init__(self, composites: Sequence[Composite], parents: Sequence[int]) -> None:

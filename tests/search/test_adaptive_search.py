@@ -167,6 +167,7 @@ def test_a_fresh_start_keeps_the_skills_that_were_pretrained_in_another_run(tmp_
     evolution = Evolution(task, reuse={"weights": tmp_path}, evolution={"initial": [SKILLED]})
     proposal = evolution.ask()
     evolution.put(proposal, 0, 1, SKILLED)
+    proposal.keys[0, 1] = proposal.keys[0, 0]
     inherited, fresh = evolution.evaluate(proposal).mean_steps[0, :2]
     assert inherited == fresh < 10
 

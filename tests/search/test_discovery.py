@@ -251,7 +251,10 @@ def test_a_wrong_label_is_explained(hierarchy, message):
         ({"events": {"until": EVENTS["inside"]}}, "'until' cannot name an event"),
         ({"events": {"open": None}}, "The event 'open' must be a function"),
         ({"events": {"near": lambda s: s.cell / 2}}, "The event 'near' of"),
-        ({"inputs": [CELL, replace(HOLDING, name="cell")]}, "Two inputs that evolve are named"),
+        (
+            {"inputs": [CELL, replace(HOLDING, name="cell")], "evolves_inputs": True},
+            "Two inputs that evolve are named",
+        ),
         ({"inputs": CELL}, "must be a list of Discrete and Continuous"),
         ({"inputs": ["cell"]}, "must be a list of Discrete and Continuous"),
         ({"leaves": []}, "`leaves` must list at least one"),
