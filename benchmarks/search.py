@@ -199,10 +199,10 @@ def discovery(bench):
         "Discovery, population 4": {"evolution.population": 4},
         "Root alone": {"hierarchy": "flat"},
     }.items():
-        settings = bench.settings(BUDGET, evaluation=CHECKS, **own)
+        settings = bench.settings(BUDGET // 8, evaluation=CHECKS, **own)
         runs = {x: generations(task_of(x, discover=True), **settings) for x in GRIDS}
         found = (follow(run, thresholds(x, **bench.seeds)).steps for x, run in runs.items())
-        row(name, *(thousands(x, BUDGET) for x in found))
+        row(name, *(thousands(x, BUDGET // 8) for x in found))
 
 
 def speed(bench):

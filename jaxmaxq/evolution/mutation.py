@@ -125,7 +125,8 @@ def outdated(graph: Graph, parents: Mask, children: Mask) -> Mask:
     """[..., S] The composites whose weights a child cannot take from its parent.
 
     A completion value rests on where a subtask ends and on what it sees, not on who its siblings
-    are. So only a newcomer starts afresh, or one with other genes, or the caller of a new blank.
+    are. So only a newcomer starts afresh, or one with other genes, or one that goes on calling a
+    blank whose conditions have changed.
     """
     genes, changed = graph.genes, parents ^ children
     stale = graph.members(children) & ~graph.members(parents)
@@ -134,7 +135,7 @@ def outdated(graph: Graph, parents: Mask, children: Mask) -> Mask:
         redefined = changed[..., places.ravel()].any(-1)
         stale[..., slot] |= redefined
         for edge in np.flatnonzero(graph.child == slot):
-            stale[..., graph.parent[edge]] |= redefined & children[..., edge]
+            stale[..., graph.parent[edge]] |= redefined & children[..., edge] & parents[..., edge]
     for slot, places in genes.hidden.items():
         stale[..., slot] |= changed[..., places].any(-1)
     return stale

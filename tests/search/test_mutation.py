@@ -175,6 +175,7 @@ def chain(upper="until holding", lower="while inside", root="root"):
         (DISCOVERED, chain(), chain(lower="until inside"), ["blank_1", "blank_2"]),
         (DISCOVERED, chain(), chain(upper="until inside"), ["root", "blank_1"]),
         (DISCOVERED, chain(), {"root": ["right"]}, []),
+        (DISCOVERED, {"root": ["right"]}, chain(), ["blank_1", "blank_2"]),
     ],
 )
 def test_a_child_keeps_all_the_learning_that_is_still_valid(graph, parent, child, fresh):
