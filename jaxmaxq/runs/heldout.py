@@ -41,8 +41,9 @@ def held_out(
     rates = pick(for_evaluation(run_rates(setup, runs), settings), run)
     jobs = make_jobs(masks[run], rates, environment.params, trials, counted, np.concatenate(keys))
     scores = engine.live(engine.store(memory, 1), run, jobs, keep=False)
-    status, steps, returns = (x.reshape(len(runs), -1) for x in assess(scores, counted))
-    return HeldOut(*with_failures(steps, returns, environment.step_limit), status != Status.OK)
+    (status, steps, returns), shape = assess(scores, counted), (len(runs), -1)
+    filled = with_failures(steps.reshape(shape), returns.reshape(shape), environment.step_limit)
+    return HeldOut(*filled, status.reshape(shape) != Status.OK)
 
 
 def with_failures(steps: Floats, returns: Floats, limit: int) -> tuple[Floats, Floats]:
