@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from following import (
+from courses import (
     CHECKS,
     column,
     finish,
