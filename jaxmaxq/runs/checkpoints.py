@@ -102,9 +102,7 @@ def _numbered(folder: Path) -> list[Path]:
 def _load(path: Path) -> Checkpoint:
     content = _verified_manifest(path)
     facts = Facts(**{name: content[name] for name in Facts._fields})
-    with _orbax() as checkpointer:
-        arrays = checkpointer.restore((path / ARRAYS).resolve())
-    arrays = migrations.upgraded(arrays, content["format"], facts.task)
+    arrays = migrations.upgraded(_read_arrays(path / ARRAYS), content["format"], facts.task)
     weights: Any = tuple(
         [arrays[f"weights_{slot}_{k}"] for k in range(len(subtask["weights"]))]
         for slot, subtask in enumerate(facts.task["subtasks"].values())
@@ -157,11 +155,21 @@ def _write_manifest(folder: Path, facts: Facts) -> None:
     (folder / MANIFEST).write_text(json.dumps(manifest, indent=1))
 
 
+def _read_arrays(path: Path) -> dict[str, Any]:
+    from orbax.checkpoint.args import PyTreeRestore
+
+    with _orbax() as checkpointer:
+        return checkpointer.restore(path.resolve(), args=PyTreeRestore())
+
+
 def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
+    from orbax.checkpoint.args import PyTreeSave
+
     _quiet_abandoned_writes()
+    contiguous = {name: np.ascontiguousarray(x) for name, x in arrays.items()}
     try:
         with _orbax() as checkpointer:
-            checkpointer.save(path, {name: np.ascontiguousarray(x) for name, x in arrays.items()})
+            checkpointer.save(path, args=PyTreeSave(contiguous))
     except ValueError as error:  # how its storage layer reports a full disk
         if not (code := re.search(r"os_error_code='(\w+)'", str(error))):
             raise
