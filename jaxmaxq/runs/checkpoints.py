@@ -1,26 +1,19 @@
 """Checkpoints: orbax holds the arrays, and a manifest holds the rest and vouches for every byte.
 
 Orbax restores damaged files as wrong numbers, without complaint. So it reads nothing until each
-file's digest has matched. This module alone knows orbax and the stored format.
+file's digest has matched. This module alone knows the stored format.
 """
 
-import errno
 import hashlib
 import json
-import logging
 import os
-import re
 import shutil
-import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from functools import cache
+from collections.abc import Callable
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import jax
-import numpy as np
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.maxq.model import Memory, Model
@@ -156,54 +149,15 @@ def _write_manifest(folder: Path, facts: Facts) -> None:
 
 
 def _read_arrays(path: Path) -> dict[str, Any]:
-    from orbax.checkpoint.args import PyTreeRestore
+    from jaxmaxq.runs import stored_arrays
 
-    with _orbax() as checkpointer:
-        return checkpointer.restore(path.resolve(), args=PyTreeRestore())
+    return stored_arrays.read(path)
 
 
 def _write_arrays(path: Path, arrays: dict[str, Any]) -> None:
-    from orbax.checkpoint.args import PyTreeSave
+    from jaxmaxq.runs import stored_arrays
 
-    _quiet_abandoned_writes()
-    contiguous = {name: np.ascontiguousarray(x) for name, x in arrays.items()}
-    try:
-        with _orbax() as checkpointer:
-            checkpointer.save(path, args=PyTreeSave(contiguous))
-    except ValueError as error:  # how its storage layer reports a full disk
-        if not (code := re.search(r"os_error_code='(\w+)'", str(error))):
-            raise
-        number = int(code[1]) if code[1].isdecimal() else getattr(errno, code[1], errno.EIO)
-        raise OSError(number, os.strerror(number)) from error
-
-
-@cache
-def _quiet_abandoned_writes() -> None:
-    """After one write fails, each of orbax's others would print a traceback, whenever it ends."""
-    usual = sys.unraisablehook
-
-    def hook(unraisable: Any) -> None:
-        if str(unraisable.exc_value) != "Event loop is closed":
-            usual(unraisable)
-
-    sys.unraisablehook = hook
-
-
-@contextmanager
-def _orbax() -> Iterator[Any]:
-    """A synchronous checkpointer that logs nothing, and waits for no other process."""
-    import orbax.checkpoint as ocp
-
-    logger, process = logging.getLogger("absl"), jax.process_index()
-    level = logger.level
-    logger.setLevel(logging.CRITICAL)
-    try:
-        alone = ocp.options.MultiprocessingOptions(primary_host=process, active_processes={process})
-        handler = ocp.PyTreeCheckpointHandler(multiprocessing_options=alone)
-        with ocp.Checkpointer(handler, multiprocessing_options=alone) as checkpointer:
-            yield checkpointer
-    finally:
-        logger.setLevel(level)
+    stored_arrays.write(path, arrays)
 
 
 def _files(folder: Path) -> dict[str, Path]:
