@@ -1,12 +1,11 @@
 """An estimate of the memory that runs need, so that too many are refused before they start."""
 
-from pathlib import Path
-
 import jax
 import psutil
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.maxq.usage import no_usage
+from jaxmaxq.runs.cgroups import memory_limits
 from jaxmaxq.runs.setup import Setup
 
 HOST_COPIES = 3
@@ -15,8 +14,6 @@ exist while blocks are put in order."""
 
 LIFETIME_BYTES = 1000
 """What one lifetime takes beside its weights and usage: its job, scores, plan and record."""
-
-CONTAINER_LIMIT = Path("/sys/fs/cgroup/memory.max")
 
 
 def check_memory(setup: Setup) -> None:
@@ -34,6 +31,4 @@ def check_memory(setup: Setup) -> None:
 
 
 def _present() -> int:
-    limit = CONTAINER_LIMIT.read_text().strip() if CONTAINER_LIMIT.exists() else "max"
-    total = psutil.virtual_memory().total
-    return min(total, int(limit)) if limit.isdecimal() else total
+    return min([psutil.virtual_memory().total, *memory_limits()])
