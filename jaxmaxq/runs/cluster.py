@@ -14,6 +14,7 @@ def join() -> None:
     """Join the processes that the environment names, if it names a coordinator."""
     if address := os.environ.get("JAX_COORDINATOR_ADDRESS"):
         count, own = (os.environ.get(name) for name in ("JAX_NUM_PROCESSES", "JAX_PROCESS_ID"))
+        jax.config.update("jax_enable_preemption_service", False)  # it would swallow SIGTERM
         jax.distributed.initialize(
             address,
             int(count) if count else None,

@@ -32,6 +32,15 @@ def handling(numbers: Sequence[int], handler: Any) -> Iterator[None]:
             signal.signal(number, old or signal.SIG_DFL)  # None: it was set outside Python
 
 
+def reclaiming_sigterm() -> AbstractContextManager[None]:
+    """Put Python's handler back in force.
+
+    `jax.distributed.initialize` replaces it from C, with one that neither ends nor tells anyone.
+    """
+    handler = signal.getsignal(signal.SIGTERM)
+    return handling([signal.SIGTERM], handler or signal.SIG_DFL)
+
+
 class Interrupts:
     """While they are `deferred`, a signal is only noted, unless it comes within `allowed`."""
 

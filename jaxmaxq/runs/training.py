@@ -11,7 +11,7 @@ from jaxmaxq.errors import UserError
 from jaxmaxq.runs import cluster, layers
 from jaxmaxq.runs.evaluation import summarize
 from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.interrupts import Stopped
+from jaxmaxq.runs.interrupts import Stopped, reclaiming_sigterm
 from jaxmaxq.runs.layers import Layer
 from jaxmaxq.runs.loop import Loop
 from jaxmaxq.runs.progress import Display, Standing
@@ -58,7 +58,7 @@ def train(
     """`evolve`, with its settings as layers."""
     folder = None if out is None else Folder(out)
     display = Display(progress and cluster.is_leader())
-    with display, _starting(folder, resume, given, task, display) as start:
+    with reclaiming_sigterm(), display, _starting(folder, resume, given, task, display) as start:
 
         def announce(standing: Standing) -> None:
             display.update(standing, start.setup.task.fitness)

@@ -5,6 +5,8 @@ import os
 import random
 import shutil
 import signal
+import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -94,6 +96,24 @@ def test_ctrl_c_before_the_first_generation_ends_it_quietly():
     assert process.communicate() == ("", "")
     assert process.returncode == -signal.SIGINT
     trained("--resume", "--out", "run")
+
+
+@posix_only
+def test_sigterm_is_not_swallowed_under_jax_distributed():
+    """It comes before the first generation, where only the process's usual handler stands."""
+    with socket.socket() as probe:
+        probe.bind(("127.0.0.1", 0))
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    Path("preempted.py").write_text("import signal\nsignal.raise_signal(signal.SIGTERM)")
+    script = f"""
+import jax, jaxmaxq
+jax.distributed.initialize(
+    "{address}", 1, 0, cluster_detection_method="deactivate", coordinator_bind_address="{address}"
+)
+jaxmaxq.evolve("preempted.py:make_task")
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
+    assert done.returncode == -signal.SIGTERM, done.stderr
 
 
 def damage(file, kind, rng):
