@@ -7,9 +7,11 @@ from collections.abc import Callable
 from typing import NamedTuple, TypeAlias
 
 import jax
+from jax._src import compilation_cache
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.stages import Compiled
 
+from jaxmaxq.caches import MAX_BYTES, Cache, trim
 from jaxmaxq.files import cache_folder
 from jaxmaxq.task.environment import Tree
 
@@ -85,6 +87,16 @@ def cache_compilations() -> None:
 
     The commands call it. In a program of your own, call it before anything compiles.
     """
-    if not jax.config.values["jax_compilation_cache_dir"]:
-        jax.config.update("jax_compilation_cache_dir", str(cache_folder() / "compiled"))
-        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    if jax.config.values["jax_compilation_cache_dir"]:
+        return
+    folder, chosen = (
+        cache_folder() / "compiled",
+        jax.config.values["jax_compilation_cache_max_size"],
+    )
+    max_bytes = MAX_BYTES if chosen < 0 else chosen
+    jax.config.update("jax_compilation_cache_dir", str(folder))
+    jax.config.update("jax_compilation_cache_max_size", max_bytes)
+    jax.config.update("jax_persistent_cache_min_compile_time_secs", 0.05)
+    # JAX's own store writes in place, so a kill leaves half an entry, and it never replaces one.
+    vars(compilation_cache).update(_cache=Cache(folder, max_bytes), _cache_initialized=True)
+    trim(folder, max_bytes)
