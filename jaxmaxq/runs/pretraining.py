@@ -9,6 +9,7 @@ from pathlib import Path
 import jax
 import numpy as np
 
+from jaxmaxq.caches import trim
 from jaxmaxq.compute.streams import as_key
 from jaxmaxq.errors import UserError
 from jaxmaxq.files import cache_folder, replacing
@@ -55,6 +56,7 @@ def pretrain(model: Model, engine: Engine, runs: Sequence[Run], memory: Memory) 
             raise UserError(f"Pretraining failed in lesson {number}: {fault}.")
     for k in missing:
         _save(files[k], [weights[k] for weights in skills])
+    trim(files[0].parent)
 
 
 def _lesson_jobs(model: Model, runs: Sequence[Run], number: int) -> Job:
