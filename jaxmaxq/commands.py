@@ -16,6 +16,7 @@ import typer
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.runs.interrupts import Stopped, handling
+from jaxmaxq.setting_flags import HintingCommand
 
 if TYPE_CHECKING:
     from jaxmaxq.runs.layers import Layer
@@ -29,7 +30,7 @@ def application(*commands: Callable[..., None]) -> typer.Typer:
         rich_markup_mode=None,
     )
     for command in commands:
-        app.command()(command)
+        app.command(cls=HintingCommand)(command)
     return app
 
 

@@ -20,10 +20,10 @@ def blaming(what: str) -> Iterator[None]:
         raise UserError(f"{what} raised {type(error).__name__}: {error}") from error
 
 
-def nearest(word: str, valid: Iterable[str]) -> str | None:
+def nearest(word: str, valid: Iterable[str], cutoff: float = 0.6) -> str | None:
     """The valid spelling that is closest to `word`, if any is close."""
     by_lower = {name.lower(): name for name in valid}
-    matches = difflib.get_close_matches(word.lower()[:100], by_lower, n=1)
+    matches = difflib.get_close_matches(word.lower()[:100], by_lower, n=1, cutoff=cutoff)
     return by_lower[matches[0]] if matches else None
 
 
