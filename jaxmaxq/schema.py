@@ -7,10 +7,11 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.yaml_files import decimal_comma_hint, read_yaml
+from jaxmaxq.yaml_files import THOUSANDS, Dotted, decimal_comma_hint, read_yaml
 
 Key = tuple[str | int, ...]
 S = TypeVar("S", bound=BaseModel)
@@ -40,6 +41,10 @@ class Schema(BaseModel):
             if isinstance(value, bool) and "bool" not in kind and "Any" not in kind:
                 # Pydantic would take `true` for the number 1.
                 raise PydanticCustomError("key", "it takes no true or false.", {"key": key})
+            if key in cls.model_fields and (
+                doubt := doubt_about_count(cls.model_fields[key], value)
+            ):
+                raise PydanticCustomError("key", "{doubt}", {"key": key, "doubt": doubt})
         return data
 
     @classmethod
@@ -54,6 +59,26 @@ class Schema(BaseModel):
             return validate(cls, data, lambda key: str(path))
         except UserError as error:
             raise UserError(f"{error}{decimal_comma_hint(path)}") from None
+
+
+def doubt_about_count(field: FieldInfo, value: object) -> str | None:
+    """Why a value cannot be taken for a count: `1.000` is one to some, and 1000 to others."""
+    if isinstance(value, list | dict):
+        entries = value.values() if isinstance(value, dict) else value
+        return next(filter(None, (doubt_about_count(field, entry) for entry in entries)), None)
+    text = f"{value:.3f}" if isinstance(value, Dotted) else value
+    if not isinstance(text, str) or not THOUSANDS.fullmatch(text := text.strip()):
+        return None
+    kinds, whole = re.findall(r"\w+", str(field.annotation)), text.removesuffix(".000")
+    is_count = "int" in kinds and "float" not in kinds
+    is_untyped = "Any" in kinds and not field.metadata and isinstance(value, Dotted)
+    if not (is_count or (is_untyped and "." not in whole)):
+        return None
+    ways = [text.replace(".", ""), *([] if "." in whole else [whole])]
+    return (
+        f"{text} is ambiguous, as a dot may be a thousands separator or a decimal point. "
+        f"Write {' or '.join(ways)}."
+    )
 
 
 def validate(schema: type[S], data: object, source: Callable[[Key], str], prefix: Key = ()) -> S:

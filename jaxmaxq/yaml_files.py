@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from ruamel.yaml import YAML, YAMLError
+from ruamel.yaml.constructor import SafeConstructor
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.events import (
     AliasEvent,
@@ -12,7 +13,7 @@ from ruamel.yaml.events import (
     CollectionStartEvent,
     ScalarEvent,
 )
-from ruamel.yaml.nodes import SequenceNode
+from ruamel.yaml.nodes import ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 from ruamel.yaml.representer import SafeRepresenter
 
@@ -26,8 +27,46 @@ MAX_BYTES, MAX_DEPTH, MAX_VALUES = 2**20, 20, 20_000
 _PASTED_SPACES = re.compile(rb"(?m)(?:^|[:,-])(?: |\xc2\xa0)+")
 _DECIMAL_COMMA = re.compile(rb"(?<![\d.])\d+,\d+(?![\d.])")
 
+THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+")
+"""A number as it is written where dots set thousands apart."""
 
-def read_yaml(path: Path) -> Any:
+
+class Blank:
+    """A value that was left out, where plain YAML would give the same as for `null`."""
+
+    def __repr__(self) -> str:
+        return "(empty)"
+
+
+class Dotted(float):
+    """A number such as `1.000`, which may have been meant for a thousand."""
+
+
+class _KeepingDoubts(SafeConstructor):
+    def null(self, node: ScalarNode) -> Blank | None:
+        return None if node.value else Blank()
+
+    def number(self, node: ScalarNode) -> float:
+        value = self.construct_yaml_float(node)
+        return Dotted(value) if THOUSANDS.fullmatch(node.value) else value
+
+
+_KeepingDoubts.add_constructor("tag:yaml.org,2002:null", _KeepingDoubts.null)
+_KeepingDoubts.add_constructor("tag:yaml.org,2002:float", _KeepingDoubts.number)
+
+
+def without_doubts(value: Any, kinds: tuple[type, ...] = (Blank, Dotted)) -> Any:
+    """As plain YAML reads it, for these `kinds`."""
+    if type(value) is dict:
+        return {key: without_doubts(entry, kinds) for key, entry in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(without_doubts(entry, kinds) for entry in value)
+    if isinstance(value, kinds):
+        return float(value) if isinstance(value, Dotted) else None
+    return value
+
+
+def read_yaml(path: Path, keep_doubts: bool = False) -> Any:
     try:
         with expanded(path).open("rb") as file:
             content = file.read(MAX_BYTES + 1)
@@ -35,17 +74,22 @@ def read_yaml(path: Path) -> Any:
         raise UserError(f"Cannot read {path}: {error.strerror}.") from None
     except ValueError:  # a null byte
         raise UserError(f"Cannot read {str(path)!r}: it is not a valid path.") from None
-    return parse_yaml(content, str(path))
+    return parse_yaml(content, str(path), keep_doubts)
 
 
-def parse_yaml(content: bytes, source: str) -> Any:
-    """YAML 1.2, in which `1e-3` is a number and a key may not come twice."""
+def parse_yaml(content: bytes, source: str, keep_doubts: bool = False) -> Any:
+    """YAML 1.2, in which `1e-3` is a number and a key may not come twice.
+
+    With `keep_doubts`, values may be `Blank` or `Dotted`, for a caller that knows their types.
+    """
     if len(content) > MAX_BYTES:
         raise UserError(f"{source} is larger than the limit of {MAX_BYTES:,} bytes.")
     content = _PASTED_SPACES.sub(lambda found: found[0].replace(b"\xc2\xa0", b" "), content)
     try:
         _check_limits(content, source)
-        return YAML(typ="safe", pure=True).load(content)
+        yaml = YAML(typ="safe", pure=True)
+        yaml.Constructor = _KeepingDoubts if keep_doubts else SafeConstructor
+        return yaml.load(content)
     except MarkedYAMLError as error:
         raise UserError(_syntax_fault(error, source)) from None
     except ReaderError as error:

@@ -5,15 +5,15 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from jaxmaxq.errors import UserError, nearest, suggest
 from jaxmaxq.files import expanded
 from jaxmaxq.runs.settings import FIELDS, SECTIONS, SWEEPABLE, Config
-from jaxmaxq.schema import Key, validate
-from jaxmaxq.yaml_files import decimal_comma_hint, parse_yaml, read_yaml
+from jaxmaxq.schema import Key, doubt_about_count, validate
+from jaxmaxq.yaml_files import Blank, decimal_comma_hint, parse_yaml, read_yaml, without_doubts
 
 FILE_ENDINGS = ".yaml", ".yml", ".json", ".py"
 FOLDER_KEYS = "reuse.skills", "reuse.weights"
@@ -30,13 +30,14 @@ def from_mapping(settings: Mapping[str, Any], source: str = "") -> Layer:
     for key, value in _flatten(_plain(settings)):
         if key in values:
             raise UserError(f"{source or 'The settings'}: {key} is given twice.")
-        values[key] = value
+        values[key] = _as_meant(key, value, source)
     return Layer(values, source)
 
 
 def from_file(path: Path) -> Layer:
     """A file that it names is looked for beside it first, and then in the working folder."""
-    data = read_yaml(path)
+    data = read_yaml(path, keep_doubts=True)
+    data = None if isinstance(data, Blank) else data
     if not isinstance(data, dict | None):
         raise UserError(f"{path}: expected keys with values, such as `runs: 4`.")
     if not data:
@@ -93,6 +94,21 @@ def source_of(layers: Sequence[Layer], key: Key) -> str:
     return ""
 
 
+def _as_meant(key: str, value: Any, source: str) -> Any:
+    """Refuses what could be read in two ways. A task's options wait until their types are known."""
+    field = FIELDS.get(key.removeprefix("sweep."))
+    if any(isinstance(entry, Blank) for entry in (value if isinstance(value, list) else [value])):
+        _check_key(key, source)
+        fault: str | None = "a value is left empty. Write one, or remove the line for the default."
+        if field is None or field.annotation is Any or type(None) in get_args(field.annotation):
+            fault = f"{fault} For none, write null."
+    else:
+        fault = doubt_about_count(field, value) if field else None
+    if fault:
+        raise UserError(": ".join(filter(None, [source, key, fault])))
+    return without_doubts(value, (Blank,)) if key.startswith("task.") else without_doubts(value)
+
+
 def _check_key(key: str, source: str) -> None:
     section, _, name = key.partition(".")
     if key in SECTIONS or key == "sweep":
@@ -129,7 +145,10 @@ def _typed_value(key: str, text: str) -> Any:
     else:
         takes_path = key.startswith(("task", "hierarchy", "evolution.initial"))
         is_path = takes_path and any(mark in text for mark in ("/", "\\", *FILE_ENDINGS))
-    return text if is_path and text[0] not in "[{'\"" else parse_yaml(os.fsencode(text), key)
+    if is_path and text[0] not in "[{'\"":
+        return text
+    value = parse_yaml(os.fsencode(text), key, keep_doubts=True)
+    return Blank() if value is None and text.startswith("#") else value
 
 
 def _beside(folder: Path, key: str, value: Any) -> Any:
@@ -146,8 +165,8 @@ def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
     for name, value in settings.items():
         key = f"{prefix}{name}"
         is_group = key in SECTIONS or key in ("sweep", "sweep.learning", "sweep.evolution")
-        if is_group and (value is None or isinstance(value, Mapping)):
-            yield from _flatten(value or {}, f"{key}.")
+        if is_group and isinstance(value, Mapping | Blank | None):
+            yield from _flatten(value if isinstance(value, Mapping) else {}, f"{key}.")
         else:
             yield "task.name" if key == "task" else key, value
 

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from jaxmaxq_envs.cyber_rodent.arena import load_arena
 
 from jaxmaxq import UserError
-from jaxmaxq.runs import layers
+from jaxmaxq.runs import layers, registry
 from jaxmaxq.runs.changes import forbidden_changes
 from jaxmaxq.runs.hierarchies import as_hierarchy
 from jaxmaxq.runs.settings import FIELDS
@@ -86,7 +86,18 @@ def test_pairs_win_over_files_and_keys_may_be_dotted():
         ("learning:\n\talpha: 1", "line 2: YAML takes spaces here, not tabs"),
         ("evolutoin:\n  trials: 4", "c.yaml: evolutoin: unknown key. Did you mean 'evolution'?"),
         ("runs=4", "expected keys with values"),
-        ("runs:", "c.yaml: runs: expected a valid integer"),
+        ("runs:", "c.yaml: runs: a value is left empty"),
+        ("evolution:\n  max_env_steps:  # later", "evolution.max_env_steps: a value is left empty"),
+        ("evolution: {max_env_steps}", "For none, write null."),
+        ("evolution.max_env_steps:\n  - 10\n  -", "a value is left empty"),
+        ("task:\n  rainy:", "task.rainy: a value is left empty"),
+        ("evolutoin:", "Did you mean 'evolution'?"),
+        ("runs: 1.000", "c.yaml: runs: 1.000 is ambiguous"),
+        ("runs: '10.000'", "Write 10000 or 10."),
+        ("search.steps: 1.500", "Write 1500."),
+        ("evolution.max_env_steps: 4.000.000", "Write 4000000."),
+        ("evolution.counted_trials: 2.000", "2.000 is ambiguous"),
+        ("sweep:\n  evolution.trials: [10, 1.000]", "1.000 is ambiguous"),
         ("runs: 1\n---\nruns: 2", "expected a single document"),
         ("# é".encode("latin-1"), "not UTF-8 text"),
     ],
@@ -94,6 +105,37 @@ def test_pairs_win_over_files_and_keys_may_be_dotted():
 def test_a_wrong_config_names_the_cause(content, message):
     with fails_with(message):
         config(written(content, "c.yaml"))
+
+
+@pytest.mark.parametrize("key", sorted(FIELDS.keys() - {"sweep"}))
+def test_no_setting_takes_an_empty_value_for_null(key):
+    for word in (written(f"{key}:"), f"{key}=", f"{key}= "):
+        with pytest.raises(UserError, match=r"left empty|incomplete|a group of settings"):
+            config(word)
+
+
+def test_what_can_mean_one_thing_only_is_read():
+    lines = "evolution.max_env_steps: null", "search:", "runs: 2.0", "learning.beta_growth: 1.030"
+    read = config(written("\n".join([*lines, "hierarchy:\n  root:\n    left:"])))
+    assert (read.evolution.max_env_steps, read.runs, read.learning.beta_growth) == (None, 2, 1.03)
+    assert read.hierarchy == {"root": {"left": None}}
+
+
+def test_a_tasks_counts_are_doubted_too_and_its_other_numbers_are_plain():
+    got = []
+
+    def make_task(cells: int = 4, laps=1, cost=1.0, more=None):
+        got.extend([cost, *more["sizes"]])
+        return corridor.make_task()
+
+    def options(*words):
+        return registry.make(make_task, config(*words).task.model_extra, lambda key: "")[1]
+
+    for word in ("task.cells=1.000", "task.laps=1.000", "task.more={steps: 1.000}"):
+        with fails_with("1.000 is ambiguous"):
+            options(word)
+    write_yaml(Path("again.yaml"), options("task.cost=2.000", "task.more={sizes: [1.125]}"))
+    assert [(type(x), x) for x in got] == [(float, 2), (float, 1.125)]
 
 
 @pytest.mark.parametrize(("given", "counted"), [("null", 4), ("all", 7), ("2", 2), ("1e0", 1)])
