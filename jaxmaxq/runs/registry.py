@@ -18,6 +18,7 @@ from jaxmaxq.errors import UserError, blaming, suggest
 from jaxmaxq.files import expanded
 from jaxmaxq.schema import Key, Schema, validate
 from jaxmaxq.task.task import Task
+from jaxmaxq.yaml_files import without_doubts
 
 FROM_PYTHON = "<python>"
 """The name recorded for a task that was passed as an object."""
@@ -83,7 +84,7 @@ def make(
     """The task, and all of its options as plain data, with their files read in."""
     with blaming("Making the task"):
         checked = validate(_options_schema(function), dict(options), source, prefix=("task",))
-        task, plain = function(**dict(checked)), checked.model_dump(mode="json")
+        task, plain = function(**without_doubts(dict(checked))), checked.model_dump(mode="json")
     if not isinstance(task, Task):
         raise UserError(f"A task's function must return a Task, not {type(task).__name__}.")
     return task, plain
