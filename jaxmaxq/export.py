@@ -6,6 +6,7 @@ from typing import Annotated
 import typer
 
 from jaxmaxq.commands import application, prepare, reporting_errors
+from jaxmaxq.files import expanded
 
 
 def export(
@@ -37,9 +38,10 @@ def export(
 
         from jaxmaxq.runs.policy import load_policy
 
-        policy = load_policy(folder, run, *given, greedy=greedy, seed=seed)
         out = out or folder / "champion.jax"
-        policy.export(out)
+        file = expanded(out)
+        policy = load_policy(folder, run, *given, greedy=greedy, seed=seed)
+        policy.export(file)
         typer.echo(f"{policy.hierarchy}\nIt observes {policy.observation}\nSaved in {out}")
 
 

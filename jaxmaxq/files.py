@@ -11,10 +11,18 @@ import platformdirs
 
 
 def cache_folder() -> Path:
-    return platformdirs.user_cache_path("jaxmaxq")
+    return platformdirs.user_cache_path("jaxmaxq").absolute()
 
 
 def expanded(path: str | Path) -> Path:
+    """The full path, which a later change of the working folder leaves as it is.
+
+    Take it when a call begins, before any code of the user's can run.
+    """
+    return with_home(path).absolute()
+
+
+def with_home(path: str | Path) -> Path:
     """With `~` as a shell takes it. `Path.expanduser` would raise on an unknown `~name`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 

@@ -7,6 +7,7 @@ import typer
 
 from jaxmaxq.commands import application, reporting_errors
 from jaxmaxq.errors import UserError
+from jaxmaxq.files import expanded
 
 
 def preview(
@@ -38,7 +39,8 @@ def preview(
 
         from jaxmaxq import reports
 
-        reports.preview(None, *given).save(out)
+        file = expanded(out)
+        reports.preview(None, *given).save(file)
         typer.echo(f"Saved {out}")
 
 

@@ -49,13 +49,14 @@ def report(
 
         cache_compilations()
         made = Report.of(*folders, task=named[-1] if named else None, runs=run or ())
-        out = expanded(out or (Folder(folders[0]).report if len(folders) == 1 else COMPARISON))
-        is_own = len(folders) == 1 and out == Folder(folders[0]).report
-        if out.exists() and not is_own and page.data_in(out) is None:
+        own = Folder(folders[0]).report if len(folders) == 1 else None
+        out = out or (Path(folders[0], own.name) if own else COMPARISON)
+        file, figures_folder = expanded(out), figures and expanded(figures)
+        if file.exists() and file != own and page.data_in(file) is None:
             raise UserError(f"{out} exists, and is no report. Choose another file with --out.")
-        made.save(out)
-        if figures:
-            for reason in made.save_figures(figures):
+        made.save(file)
+        if figures_folder:
+            for reason in made.save_figures(figures_folder):
                 typer.echo(f"Left out {reason}", err=True)
         typer.echo(f"Saved {out}" + (f", and the figures in {figures}" if figures else ""))
 

@@ -45,10 +45,10 @@ def train(
         log = TensorBoard(tensorboard) if tensorboard and cluster.is_leader() else None
         result = training.train(given, None, folder, resume, on_generation=log)
         result.check_functioning()
-        if result.folder and cluster.is_leader():
+        if folder and result.folder and cluster.is_leader():
             report = Folder(result.folder).report
-            see = f"See {report}\n" * report.exists()
-            typer.echo(f"{result}\n{see}Saved in {result.folder}")
+            see = f"See {folder / report.name}\n" * report.exists()
+            typer.echo(f"{result}\n{see}Saved in {folder}")
 
 
 def _new_folder() -> Path:

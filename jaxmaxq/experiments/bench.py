@@ -11,7 +11,7 @@ import numpy as np
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.files import replacing
+from jaxmaxq.files import expanded, replacing
 from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.training import evolve
 
@@ -29,6 +29,9 @@ class Bench:
     quick: bool
     changes: Mapping[str, Any]
     progress: bool = True
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "folder", expanded(self.folder))
 
     def evolve(self, name: str, settings: Mapping[str, Any]) -> Path:
         """The folder of a finished evolution for each seed."""

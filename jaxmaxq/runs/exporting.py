@@ -24,7 +24,7 @@ def write(
     path: str | Path, model: Model, conduct: Conduct, memory: Memory, names: Sequence[str]
 ) -> None:
     """`names` are those of the nodes."""
-    example = model.packing.example
+    path, example = expanded(path), model.packing.example
     lines = np.array([b"", *(f"{name}\n".encode() for name in names)])
     letters = lines.view(np.uint8).reshape(len(lines), -1)
 
@@ -43,7 +43,6 @@ def write(
     except (NotImplementedError, ValueError) as error:  # such as a callback into Python
         reason = str(error).partition("\n")[0]
         raise UserError(f"This task's subtasks cannot be exported: {reason}") from None
-    path = expanded(path)
     if path.is_dir():
         raise UserError(f"{path} is a folder. Name a file, such as {path / 'champion.jax'}.")
     path.parent.mkdir(parents=True, exist_ok=True)

@@ -26,7 +26,7 @@ HEADER = f"""{SIGNATURE}
 
 class Folder:
     def __init__(self, path: str | Path) -> None:
-        self.path = expanded(path)
+        self.path, self._name = expanded(path), Path(path)
         self.config = self.path / "config.yaml"
         self.records = self.path / "generations.csv"
         self.summary = self.path / "summary.json"
@@ -89,7 +89,7 @@ class Folder:
         except OSError as error:
             safe = " Its last checkpoint is intact." * checkpoints.any_in(self.checkpoints)
             cause = error.strerror or error
-            raise UserError(f"Cannot write to {self.path}: {cause}.{safe}") from None
+            raise UserError(f"Cannot write to {self._name}: {cause}.{safe}") from None
 
     def write_config(self, config: dict[str, Any]) -> None:
         with self.writing():
@@ -127,7 +127,7 @@ class Folder:
 
     def written_settings(self) -> Layer:
         """What `config.yaml` says now. Its user may have edited it."""
-        return layers.from_file(self.config) if self.config.exists() else Layer({})
+        return layers.from_file(self.config, is_stored=True) if self.config.exists() else Layer({})
 
     def stored_settings(self, checkpoint: Checkpoint) -> Layer:
         """The checkpoint's, with the limits and the place of the task's file from `config.yaml`."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, get_args
 import numpy as np
 
 from jaxmaxq.errors import UserError, nearest, suggest
-from jaxmaxq.files import expanded
+from jaxmaxq.files import with_home
 from jaxmaxq.runs.settings import FIELDS, SECTIONS, SWEEPABLE, Config
 from jaxmaxq.schema import Key, doubt_about_count, validate
 from jaxmaxq.yaml_files import Blank, decimal_comma_hint, parse_yaml, read_yaml, without_doubts
@@ -34,16 +34,20 @@ def from_mapping(settings: Mapping[str, Any], source: str = "") -> Layer:
     return Layer(values, source)
 
 
-def from_file(path: Path) -> Layer:
-    """A file that it names is looked for beside it first, and then in the working folder."""
+def from_file(path: Path, is_stored: bool = False) -> Layer:
+    """A file that it names is looked for beside it first, and then in the working folder.
+
+    A run's own file `is_stored`: its task's options are as the task got them, and stay so.
+    """
     data = read_yaml(path, keep_doubts=True)
     data = None if isinstance(data, Blank) else data
     if not isinstance(data, dict | None):
         raise UserError(f"{path}: expected keys with values, such as `runs: 4`.")
     if not data:
         warnings.warn(f"{path} holds no settings.", stacklevel=2)
-    values, folder = from_mapping(data or {}, str(path)).values, expanded(path).parent
-    return Layer({key: _beside(folder, key, value) for key, value in values.items()}, str(path))
+    values, folder = from_mapping(data or {}, str(path)).values, with_home(path).parent
+    keys = values.keys() & {"task.name"} if is_stored else values
+    return Layer(values | {key: _beside(folder, key, values[key]) for key in keys}, str(path))
 
 
 def from_words(words: Sequence[str]) -> list[Layer]:

@@ -69,7 +69,8 @@ def train(
         try:
             snapshot = loop.run(announce)
         except Stopped as stop:
-            how = f" To go on: jaxmaxq train --resume --out {shlex.quote(str(out))}" if out else ""
+            again = "To go on: jaxmaxq train --resume --out"
+            how = f" {again} {shlex.quote(str(folder.path))}" if folder else ""
             raise Stopped(stop.number, f"{stop}{how}") from None
         display.stage("Scoring on held-out trials")
         result = replace(
