@@ -16,7 +16,7 @@ from jaxmaxq.runs import layers
 from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.policy import Champions
-from jaxmaxq.runs.registry import is_users
+from jaxmaxq.runs.registry import canonical, is_users
 from jaxmaxq.runs.results import Result
 from jaxmaxq.task.task import Task
 
@@ -50,6 +50,7 @@ class Source:
             if not 0 <= run < len(result.runs):
                 last = len(result.runs) - 1
                 raise UserError(f"{name} has no run {run}: they are numbered 0 to {last}.")
+        task = canonical(task) if isinstance(task, str) else task  # it is made later
         return cls(name, result, result.records(), task, wanted)
 
     @cached_property

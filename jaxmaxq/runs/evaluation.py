@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from jaxmaxq.files import expanded
 from jaxmaxq.runs import cluster
 from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.generations_csv import write_csv
@@ -62,8 +63,9 @@ def evaluate_run(
 
     Nothing is written to the folder.
     """
+    folder = expanded(folder)
     setup, snapshot = open_run(folder, task, settings, layers)
     check_memory(setup)
     engine = Engine(setup.model, setup.config.compute, setup.individuals)
     result = summarize(setup, engine, snapshot)
-    return replace(result, compile_seconds=engine.compile_seconds, folder=Path(folder))
+    return replace(result, compile_seconds=engine.compile_seconds, folder=folder)

@@ -12,6 +12,7 @@ from jax import Array
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.errors import UserError
+from jaxmaxq.files import expanded
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs import exporting
 from jaxmaxq.runs.acting import Conduct, act
@@ -115,6 +116,7 @@ def load_policy(
         polling: Whether to choose afresh from the root at every step; by default, as evaluated.
         seed: For exploration.
     """
+    folder = expanded(folder)
     setup, snapshot = open_run(folder, task, {}, layers)
     if run is None and len(setup.runs) > 1:
         result = Result.load(folder)

@@ -13,6 +13,7 @@ from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs import registry, trust
 from jaxmaxq.runs.hierarchies import as_hierarchy
 from jaxmaxq.runs.layers import Layer, from_mapping, merge, source_of, to_config
+from jaxmaxq.runs.pinning import pin_paths
 from jaxmaxq.runs.settings import (
     MAX_RUNS,
     METHOD_DEFAULTS,
@@ -76,10 +77,13 @@ def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | No
     name = _task_name(given, task, stored)
     layers = [*([_for_task(stored, name)] if stored else []), *given, Layer({"task.name": name})]
     options, factory = to_config(layers).task.model_extra or {}, None
+    moved_paths = pin_paths(layers)
     if task is None:
         factory = registry.find(name)
+        options = to_config([*layers, moved_paths()]).task.model_extra or {}
         task, options = registry.make(factory, options, partial(source_of, layers))
         trust.remember(name, options)
+        layers.append(moved_paths())
     elif options:
         raise UserError(f"task.{next(iter(options))} has no effect on a task passed as an object.")
 
