@@ -3,6 +3,8 @@
 Importing this module registers `jaxmaxq/Taxi-v0` and the others in `BUILT_IN`.
 """
 
+import os
+from functools import cached_property
 from typing import Any
 
 import gymnasium
@@ -10,8 +12,9 @@ import jax
 import numpy as np
 from gymnasium import spaces
 
-from jaxmaxq import Action, Controller, Skill, Task, TimeStep, UserError
+from jaxmaxq import Action, Controller, Environment, Skill, Task, TimeStep, UserError
 from jaxmaxq_envs import cyber_rodent, key_door, taxi
+from jaxmaxq_envs.fresh_process import FreshProcess
 from jaxmaxq_envs.rooms import four_rooms, two_rooms
 
 BUILT_IN: dict[str, tuple[Any, int | None]] = {
@@ -23,6 +26,9 @@ BUILT_IN: dict[str, tuple[Any, int | None]] = {
 }
 """What makes each task, and how many states it has if its observation is a state's number."""
 
+_IMPORTING_PROCESS = os.getpid()
+FRAME_INCHES, FRAME_DOTS_PER_INCH = 4, 100
+
 
 class GymnasiumEnv(gymnasium.Env):
     """One copy of a task's environment. Its observations are what the task's policies take.
@@ -30,54 +36,116 @@ class GymnasiumEnv(gymnasium.Env):
     Args:
         observation_space: By default, unbounded spaces nested like the observation.
         action_space: By default, the smallest that holds the actions of all leaves.
+        render_mode: None, or `rgb_array` if the environment has a `draw` function.
     """
+
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 8}  # noqa: RUF012
 
     def __init__(
         self,
         task: Task,
         observation_space: spaces.Space | None = None,
         action_space: spaces.Space | None = None,
+        render_mode: str | None = None,
     ) -> None:
-        self._environment = environment = task.environment
-        self._params = jax.device_put(environment.params)
-        self._reset, self._step = jax.jit(environment.reset), jax.jit(environment.step)
-        _, observation = environment.shapes()
-        if observation_space is None:
-            observation_space = _space_of(observation)
-        self.observation_space = observation_space
+        self._environment = task.environment
+        modes = [] if task.environment.draw is None else self.metadata["render_modes"]
+        if render_mode not in (None, *modes):
+            raise UserError(f"render_mode: expected one of {[None, *modes]}, not {render_mode!r}.")
+        self.metadata, self.render_mode = self.metadata | {"render_modes": modes}, render_mode
+        self._simulator, self._helper = _Simulator(task.environment), dict[int, FreshProcess]()
         self.action_space = _action_space(task) if action_space is None else action_space
-        self._state: Any = None
-        self._steps = 0
+        if observation_space is None:
+            observation_space = self._call("observation_space")
+        self.observation_space = observation_space
+        self._steps: int | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         super().reset(seed=seed)
-        self._state, observation = self._reset(self._params, self._key())
-        self._steps = 0
-        return self._to_host(observation), {}
+        observation, self._steps = self._call("reset", self._seed()), 0
+        return self._in_space(observation), {}
 
     def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
-        if self._state is None:
+        if self._steps is None:
             raise gymnasium.error.ResetNeeded("Call reset() before step().")
         action = np.asarray(action, self.action_space.dtype)
         if isinstance(self.action_space, spaces.Discrete) and action not in self.action_space:
             raise gymnasium.error.InvalidAction(f"{action} is not in {self.action_space}.")
         uniforms = self._environment.uniforms
-        noise = self.np_random.random(uniforms, np.float32) if uniforms else self._key()
-        result = TimeStep(*self._step(self._params, noise, self._state, action))
-        self._state, self._steps = result.state, self._steps + 1
-        truncated = bool(result.truncated) or self._steps >= self._environment.step_limit
-        reward = float(np.asarray(result.reward))
-        return self._to_host(result.observation), reward, bool(result.terminated), truncated, {}
+        noise = self.np_random.random(uniforms, np.float32) if uniforms else self._seed()
+        observation, reward, terminated, truncated = self._call("step", noise, action)
+        self._steps += 1
+        truncated = bool(truncated) or self._steps >= self._environment.step_limit
+        return self._in_space(observation), float(reward), bool(terminated), truncated, {}
 
-    def _key(self) -> jax.Array:
-        return jax.random.key(self.np_random.integers(2**31))
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        if self._steps is None:
+            raise gymnasium.error.ResetNeeded("Call reset() before render().")
+        return self._call("frame")
 
-    def _to_host(self, observation: Any) -> Any:
-        if isinstance(self.observation_space, spaces.Discrete):
-            return int(observation)
+    def close(self) -> None:
+        if helper := self._helper.pop(os.getpid(), None):
+            helper.close()
+
+    def _call(self, method: str, *arguments: object) -> Any:
+        """Gymnasium forks the workers of an asynchronous vector, and JAX cannot run in those."""
+        if (process := os.getpid()) == _IMPORTING_PROCESS:
+            return getattr(self._simulator, method)(*arguments)
+        if process not in self._helper:
+            self._helper[process] = FreshProcess(self._simulator)
+        return self._helper[process].call(method, *arguments)
+
+    def _seed(self) -> np.integer:
+        return self.np_random.integers(2**31)
+
+    def _in_space(self, observation: Any) -> Any:
+        is_number = isinstance(self.observation_space, spaces.Discrete)
+        return int(observation) if is_number else observation
+
+
+class _Simulator:
+    """All that needs JAX. It takes and gives NumPy values."""
+
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._reset, self._step = jax.jit(environment.reset), jax.jit(environment.step)
+        self._state: Any = None
+
+    @cached_property
+    def _params(self) -> Any:
+        return jax.device_put(self._environment.params)
+
+    def observation_space(self) -> spaces.Space:
+        return _space_of(self._environment.shapes()[1])
+
+    def reset(self, seed: int) -> Any:
+        self._state, observation = self._reset(self._params, jax.random.key(seed))
         return jax.tree.map(np.array, observation)
+
+    def step(self, noise: Any, action: np.ndarray) -> tuple[Any, ...]:
+        """`noise` is the environment's uniform numbers, or else a key's seed."""
+        noise = noise if self._environment.uniforms else jax.random.key(noise)
+        result = TimeStep(*self._step(self._params, noise, self._state, action))
+        self._state = result.state
+        return jax.tree.map(np.array, result[1:])
+
+    def frame(self) -> np.ndarray:
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+        from matplotlib.figure import Figure
+
+        from jaxmaxq.reports import paint
+
+        assert self._environment.draw is not None
+        canvas = FigureCanvasAgg(Figure((FRAME_INCHES, FRAME_INCHES), FRAME_DOTS_PER_INCH))
+        axes = canvas.figure.add_axes((0, 0, 1, 1))
+        axes.set_axis_off()
+        paint(axes, self._environment.draw(*jax.device_get((self._params, self._state))))
+        canvas.draw()
+        return np.array(canvas.buffer_rgba())[..., :3]
 
 
 def _space_of(example: Any) -> spaces.Space:
@@ -108,10 +176,12 @@ def _action_space(task: Task) -> spaces.Space:
     return spaces.Box(-reach, reach)
 
 
-def _make(name: str, **options: Any) -> GymnasiumEnv:
-    make_task, states = BUILT_IN[name]
-    return GymnasiumEnv(make_task(**options), None if states is None else spaces.Discrete(states))
+class _BuiltIn(GymnasiumEnv):
+    def __init__(self, name: str, render_mode: str | None = None, **options: Any) -> None:
+        make_task, states = BUILT_IN[name]
+        space: spaces.Space | None = None if states is None else spaces.Discrete(states)
+        super().__init__(make_task(**options), space, render_mode=render_mode)
 
 
 for _name in BUILT_IN:
-    gymnasium.register(f"jaxmaxq/{_name}-v0", f"{__name__}:_make", kwargs={"name": _name})
+    gymnasium.register(f"jaxmaxq/{_name}-v0", f"{__name__}:_BuiltIn", kwargs={"name": _name})

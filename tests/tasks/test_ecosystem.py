@@ -1,12 +1,17 @@
 """Our environments in Gymnasium, and gymnax's in jaxmaxq."""
 
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+
+import flax.struct
 import gymnasium
 import jax
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
 from hallway import make_task
-from jaxmaxq_envs import from_gymnax
+from jaxmaxq_envs import from_gymnax, taxi
 from jaxmaxq_envs.to_gymnasium import BUILT_IN, GymnasiumEnv
 
 import jaxmaxq
@@ -25,7 +30,10 @@ def test_our_environments_pass_check_env(name):
 
 
 def test_our_taxi_has_gymnasiums_spaces_and_time_limit():
-    ours, theirs = gymnasium.make("jaxmaxq/Taxi-v0", rainy=True), gymnasium.make("Taxi-v4")
+    ours, theirs = (
+        gymnasium.make("jaxmaxq/Taxi-v0", rainy=True, render_mode=None),
+        gymnasium.make("Taxi-v4"),
+    )
     assert (ours.observation_space, ours.action_space) == (
         theirs.observation_space,
         theirs.action_space,
@@ -34,6 +42,43 @@ def test_our_taxi_has_gymnasiums_spaces_and_time_limit():
     assert [ours.step(0)[3] for _ in range(200)] == [False] * 199 + [True]
     with pytest.raises(gymnasium.error.InvalidAction):
         ours.step(6)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_an_asynchronous_vector_plays_as_a_synchronous_one():
+    @flax.struct.dataclass
+    class Wrapped:  # which no new interpreter can import
+        inner: object
+
+    def reset(params, key):
+        state, observation = plain.reset(params, key)
+        return Wrapped(state), observation
+
+    def step(params, noise, state, action):
+        state, *rest = plain.step(params, noise, state.inner, action)
+        return Wrapped(state), *rest
+
+    def play(vector):
+        with closing(vector([lambda: GymnasiumEnv(task, render_mode=None)])) as envs:
+            return [envs.reset(seed=0), *(envs.step([action]) for action in range(6))]
+
+    plain = (task := taxi.make_task(rainy=True)).environment
+    task = replace(task, environment=replace(plain, reset=reset, step=step))
+    expected = play(gymnasium.vector.SyncVectorEnv)  # JAX has its threads before the fork
+    np.testing.assert_equal(
+        play(partial(gymnasium.vector.AsyncVectorEnv, context="fork")), expected
+    )
+
+
+def test_rendering_shows_the_state():
+    env = gymnasium.make("jaxmaxq/TwoRooms-v0", render_mode="rgb_array")
+    start, _ = env.reset(seed=0)
+    before = env.render()
+    assert (before.shape, before.dtype) == ((400, 400, 3), np.uint8)
+    assert any(env.step(action)[0] != start for action in range(4))
+    assert (env.render() != before).any()
+    with pytest.raises(UserError, match="render_mode"):
+        GymnasiumEnv(make_task(), render_mode="ansi")
 
 
 def test_a_policy_plays_its_own_task_through_gymnasium():
