@@ -10,8 +10,8 @@ from .runs.checking import check_task as check_task
 from .runs.evaluation import evaluate_run as evaluate_run
 from .runs.generation import Lifetimes as Lifetimes
 from .runs.generation import Proposal as Proposal
+from .runs.loading import load_policy as load_policy
 from .runs.policy import Policy as Policy
-from .runs.policy import load_policy as load_policy
 from .runs.progress import Standing as Standing
 from .runs.results import Result as Result
 from .runs.results import RunResult as RunResult

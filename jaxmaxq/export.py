@@ -36,7 +36,7 @@ def export(
     with reporting_errors():
         given = prepare(settings)
 
-        from jaxmaxq.runs.policy import load_policy
+        from jaxmaxq.runs.loading import load_policy
 
         out = out or folder / "champion.jax"
         file = expanded(out)

@@ -126,3 +126,52 @@ def as_task(mdp):
     for k in range(active.shape[1]):
         subtasks.append(Action(f"a{k}", k, parents=parents, active=lambda o, k=k: active[o, k]))
     return Task(Environment(reset, step, mdp.limit), subtasks)
+
+
+class Verdict(NamedTuple):
+    regret: float  # of the loaded policy, as a share of the range from random to optimal
+    printed: float
+    played: float
+    tolerance: float
+
+    @property
+    def passes(self):
+        return self.regret <= 0.02 and abs(self.printed - self.played) <= self.tolerance
+
+
+def verdict(mdp, result, trials=2000):
+    """A greedy policy of the state alone is valued exactly. Any other is played."""
+    policy, run = result.policy(), result.best
+    errors = [run.heldout_error]
+    if run.greedy and list(policy.hierarchy) == ["root"]:
+        played = mdp.value(_chances(mdp, policy))
+    else:
+        returns = [_play(mdp, policy, np.random.default_rng(k)) for k in range(trials)]
+        played = np.mean(returns)
+        errors.append(np.std(returns) / trials**0.5)
+    tolerance = 4 * np.linalg.norm(errors) + 1e-3 * abs(played)
+    return Verdict(*map(float, (mdp.regret(played), run.heldout_return, played, tolerance)))
+
+
+def _chances(mdp, policy):
+    """[S, A] Where it holds no leaf that can run, it takes any."""
+    held = [f"a{k}" in policy.hierarchy["root"] for k in range(mdp.active.shape[1])]
+    chances = mdp.active / mdp.active.sum(1, keepdims=True)
+    for state in np.flatnonzero((mdp.active & held).any(1)):
+        policy.reset()
+        chances[state] = np.arange(len(held)) == policy.act(state)
+    return chances
+
+
+def _play(mdp, policy, rng):
+    policy.reset()
+    state, total = rng.choice(mdp.starts), 0.0
+    for draw in rng.random(mdp.limit):
+        action = policy.act(state)
+        assert mdp.active[state, action]
+        way = mdp.chances[state, action, :-1].cumsum().searchsorted(draw)
+        total += mdp.rewards[state, action, way]
+        state = mdp.successors[state, action, way]
+        if mdp.terminal[state] or mdp.truncating[state]:
+            break
+    return total

@@ -26,9 +26,12 @@ def look_up(table: ArrayLike, *index: ArrayLike) -> Array:
 
 
 def tabulate(states: int, function: Callable[[int], int]) -> Callable[[Array], Array]:
-    """A Python function of the state, for JAX. One read also costs less than one division."""
-    table = np.array([function(state) for state in range(states)])
-    return lambda state: look_up(table, state)
+    """A Python function of the state, for JAX. One read also costs less than one division.
+
+    It is -1 for a number that is no state, so that an input that reads it is out of range.
+    """
+    table = np.array([-1, *map(function, range(states)), -1])
+    return lambda state: look_up(table, state + 1)
 
 
 def thresholds(*chances: float) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.experiments.history import History
-from jaxmaxq.maxq.lifetime import Job
+from jaxmaxq.maxq.job import Job
 from jaxmaxq.maxq.model import Memory, Rates
 from jaxmaxq.runs import jobs
 from jaxmaxq.runs.checking import check_task
@@ -104,9 +104,9 @@ class Cohort:
             jobs.generator(r.seed, jobs.Purpose.HELD_OUT, 1 + stream) for r in self.setup.runs
         )
         return jobs.make_jobs(
+            replace(self.setup.task.environment, params=self.params),
             np.repeat(self.masks, repeats, axis=1).reshape(len(run), -1),
             jobs.pick(self.rates, run),
-            self.params,
             np.broadcast_to(trials, runs)[run],
             np.broadcast_to(counted, runs)[run],
             np.concatenate([jobs.draw_keys(rng, each) for rng in streams]),
@@ -143,7 +143,9 @@ class Evolved:
 
 
 def _gather(setup: Setup, masks: Mask, memory: Memory, newborn: Memory) -> Cohort:
-    rates = jobs.for_evaluation(jobs.run_rates(setup, setup.runs), setup.config.evaluation)
+    rates, evaluation = jobs.run_rates(setup, setup.runs), setup.config.evaluation
+    if evaluation.greedy or evaluation.polling:
+        rates = jobs.as_policy(setup, setup.runs, bool(evaluation.greedy), evaluation.polling)
     return Cohort(setup, masks, memory, newborn, rates, setup.task.environment.params)
 
 

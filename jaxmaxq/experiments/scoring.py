@@ -1,16 +1,20 @@
 """Scores of a cohort, in the task's own measure: steps or return per trial (Figs. 8, 10 and 11).
 
-A lifetime in which the root has no child to run, or values diverge, scores as in `held_out`.
+This is the paper's measure, the *lifetime score*: the individual goes on exploring and learning,
+unless the run sets `evaluation.greedy` or `evaluation.polling`.
+
+One in which the root has no child to run, or values diverge, scores as in `with_failures`.
 """
 
 from collections.abc import Mapping
 
+import jax
 import numpy as np
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.experiments.cohort import Cohort
-from jaxmaxq.runs.engine import assess
+from jaxmaxq.runs.engine import Scores
 from jaxmaxq.runs.heldout import with_failures
 
 
@@ -24,8 +28,7 @@ def score(cohort: Cohort, repeats: int = 10) -> Floats:
     engine, jobs = cohort.engine, cohort.lifetimes(repeats, *cohort.schedule)
     rows = np.arange(len(jobs.trials)) // repeats
     scores = engine.live(engine.store(cohort.rows(), cohort.shape[1]), rows, jobs, keep=False)
-    _, steps, returns = assess(scores, np.subtract(jobs.trials, jobs.warm_up))
-    return _measure(cohort, steps, returns)
+    return _measure(cohort, scores)
 
 
 def cross_test(cohorts: Mapping[str, Cohort], repeats: int = 10) -> dict[tuple[str, str], Floats]:
@@ -48,12 +51,11 @@ def learning_curve(cohort: Cohort, trials: int, block: int = 1) -> Floats:
     store, points = engine.store(cohort.rows(), cohort.shape[1]), []
     for number in range(trials // block):
         jobs = cohort.lifetimes(1, block, block, stream=1 + number)
-        points.append(assess(engine.live(store, rows, jobs), np.full(len(rows), block))[1:])
-    return _measure(cohort, *np.stack(points, -1))
+        points.append(engine.live(store, rows, jobs))
+    return _measure(cohort, jax.tree.map(lambda *parts: np.stack(parts, 1), *points))
 
 
-def _measure(cohort: Cohort, steps: Floats, returns: Floats) -> Floats:
-    task, by_run = cohort.setup.task, (cohort.shape[0], -1)
-    limit = task.environment.step_limit
-    steps, returns = with_failures(steps.reshape(by_run), returns.reshape(by_run), limit)
+def _measure(cohort: Cohort, scores: Scores) -> Floats:
+    task = cohort.setup.task
+    steps, returns = with_failures(scores, cohort.shape[0], task.environment.step_limit)
     return (steps if task.fitness == "steps" else returns).reshape(*cohort.shape, -1)

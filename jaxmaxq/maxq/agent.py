@@ -3,18 +3,27 @@
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get
 from jaxmaxq.compute.control import once
+from jaxmaxq.maxq.faults import no_fault
 from jaxmaxq.maxq.history import History
-from jaxmaxq.maxq.learning import Experience, Percept, cool_ended, find_learners, learn
+from jaxmaxq.maxq.learning import (
+    Experience,
+    Percept,
+    cool_ended,
+    find_learners,
+    learn,
+    reward_for_callers,
+)
 from jaxmaxq.maxq.model import Memory, Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.maxq.options import Wiring, survey, with_descendants
-from jaxmaxq.maxq.stack import Stack, chooser, descend, empty_stack, find_endings
-from jaxmaxq.maxq.values import evaluate
+from jaxmaxq.maxq.options import Wiring, any_leaf, survey, with_descendants
+from jaxmaxq.maxq.stack import Stack, chooser, descend, empty_stack, find_endings, straight_to
+from jaxmaxq.maxq.surplus import Surplus
+from jaxmaxq.maxq.values import Values, evaluate
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import ROOT
 
@@ -23,47 +32,70 @@ class Agent(NamedTuple):
     memory: Memory
     stack: Stack
     history: History | None  # None without all-states updating
+    surplus: Surplus | None  # None under the paper's rule
 
 
 class Decision(NamedTuple):
     action: Array
-    acts: Array  # false if the trial is over or the root has no child to run
+    acts: Array  # false if the trial is over, nothing can run, or there is a fault
     situation: Array  # see `Usage`
+    fault: Array  # see `Faults`
 
 
 def wake(model: Model, memory: Memory, seen: Array) -> Agent:
     """An agent at the start of a trial."""
     history = History.blank(model.history, seen) if model.history else None
-    return Agent(memory, empty_stack(model, seen), history)
+    surplus = Surplus.blank(model.nodes.levels) if model.robust else None
+    return Agent(memory, empty_stack(model, seen), history, surplus)
 
 
 def respond(
     model: Model, wiring: Wiring, rates: Rates, agent: Agent, percept: Percept, draws: Array
 ) -> tuple[Agent, Decision]:
     """`draws` holds a uniform number from [0, 1) for each depth in the graph."""
-    (memory, stack, history), seen = agent, percept.seen
+    (memory, stack, history, surplus), seen = agent, percept.seen
     observation = model.packing.unpack(seen)
     options = survey(model, wiring, observation)
-    endings = once(find_endings, model, stack, options, percept.terminated)
+    endings = once(find_endings, model, stack, options, percept.is_last)
     learners = once(find_learners, model, rates, stack, endings)
     level = jnp.where(rates.polling, 0, endings.resume)
+    can_run = bitsets.contains(options.runnable, ROOT)
+    stand_in = lax.cond(
+        rates.improvises & ~can_run,
+        lambda: any_leaf(model, options, draws[0]),
+        lambda: jnp.int32(NOBODY),
+    )
 
     # Values at s′ are computed once, before the updates. They serve the targets and the choices.
     bootstrapping = jnp.where((learners != NOBODY) & ~endings.ended, stack.node, NOBODY)
     asked = bitsets.add(once(bitsets.of, bootstrapping, model.nodes.count), chooser(stack, level))
     memory = memory._replace(beta=cool_ended(model, rates, stack, endings, memory.beta))
-    wanted = with_descendants(model, options, asked)
+    wanted = with_descendants(model, options, bitsets.add(asked, stand_in))
     values = evaluate(model, wiring, rates, memory, seen, options, wanted, draws)
 
-    experience = Experience(wiring.mask, stack, history, percept, endings.ended, learners, values)
+    # A trial's last observation may be out of range, as nobody acts on it. It then has no value.
+    fault = once(_fault, values)
+    ended = endings.ended | (fault[0] > 0)
+    surplus = surplus and surplus.after_reward(reward_for_callers(model, stack, percept))
+    experience = Experience(wiring.mask, stack, history, percept, ended, learners, values, surplus)
     memory = memory._replace(weights=learn(model, rates, memory.weights, experience))
+    stack, level = once(straight_to, stack, level, stand_in)
     stack, leaf = descend(model, rates, stack, level, seen, options, values.choice)
+    surplus = surplus and surplus.after_choices(stack, level, values, rates.gamma)
 
     action = _action(model, get(stack, leaf), observation)
-    acts = bitsets.contains(options.runnable, ROOT) & ~percept.terminated & ~percept.truncated
+    goes_on = ~percept.terminated & ~percept.truncated
+    fault = jnp.where(goes_on, fault, 0)
+    acts = (can_run | (stand_in != NOBODY)) & goes_on & (fault[0] == 0)
     stack = stack._replace(node=jnp.where(acts, stack.node, NOBODY))
-    decision = Decision(action, acts, options.situation)
-    return Agent(memory, stack, history and history.append(seen)), decision
+    decision = Decision(action, acts, options.situation, fault)
+    return Agent(memory, stack, history and history.append(seen), surplus), decision
+
+
+def _fault(values: Values) -> Array:
+    if values.fault is None:
+        return no_fault()
+    return get(values.fault, jnp.argmax(values.fault[:, 0]))
 
 
 def _action(model: Model, frame: Stack, observation: Tree) -> Array:

@@ -9,7 +9,8 @@ from jax import Array, lax
 
 from jaxmaxq.compute.arrays import get, put
 from jaxmaxq.compute.control import LANES
-from jaxmaxq.maxq.lifetime import Job, Life, Tally, advance, begin, is_over, no_tally
+from jaxmaxq.maxq.job import Job, Tally, is_over, no_tally
+from jaxmaxq.maxq.lifetime import Life, advance, begin
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.maxq.usage import Usage, no_usage
 from jaxmaxq.task.environment import Tree

@@ -1,4 +1,4 @@
-"""The updates of one step. A frame learns only if its own child ended."""
+"""The updates of one step. A frame learns when its child is done."""
 
 from functools import partial
 from typing import NamedTuple
@@ -14,10 +14,13 @@ from jaxmaxq.maxq.history import History
 from jaxmaxq.maxq.model import Model, Rates, Weights
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import argument_passed
+from jaxmaxq.maxq.pseudo_rewards import pseudo_rewards
+from jaxmaxq.maxq.scales import Scales
 from jaxmaxq.maxq.stack import Endings, Stack
+from jaxmaxq.maxq.surplus import Surplus
 from jaxmaxq.maxq.values import Values
-from jaxmaxq.task.discovery import Blank, judge
 from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.graph import ROOT
 
 
 class Percept(NamedTuple):
@@ -27,6 +30,12 @@ class Percept(NamedTuple):
     reward: Array
     terminated: Array
     truncated: Array
+    abandoned: Array | None = None  # truncated, and not for lack of time; see `practice`
+
+    @property
+    def is_last(self) -> Array:
+        """Whether nothing could have followed."""
+        return self.terminated if self.abandoned is None else self.terminated | self.abandoned
 
 
 class Experience(NamedTuple):
@@ -39,17 +48,31 @@ class Experience(NamedTuple):
     ended: Array  # [D]
     learners: Array  # [D] the slot of each frame that learns, or NOBODY
     values: Values  # [N] at s′
+    surplus: Surplus | None  # None under the paper's rule
 
 
 def find_learners(model: Model, rates: Rates, stack: Stack, endings: Endings) -> Array:
+    """With its surplus, a frame can also learn from a child that its own end has cut off."""
     slots = take(model.nodes.slot, stack.node)
-    return jnp.where(endings.child_ended & (take(rates.alpha, slots) > 0), slots, NOBODY)
+    done = endings.child_ended | endings.ended if model.robust else endings.child_ended
+    return jnp.where(done & (take(rates.alpha, slots) > 0), slots, NOBODY)
+
+
+def reward_for_callers(model: Model, stack: Stack, percept: Percept) -> Array:
+    """The last step's: the environment's, unless the leaf that took it has its own."""
+    reward, frame = percept.reward, get(stack, jnp.argmax(stack.node))  # leaves are the last nodes
+    for slot, leaf in model.graph.leaves.items():
+        if leaf.reward is not None:
+            own = leaf.reward(*map(model.packing.unpack, (frame.seen, percept.seen)))
+            acted = get(model.nodes.slot, frame.node) == slot
+            reward = jnp.where(acted, jnp.asarray(own, jnp.float32), reward)
+    return reward
 
 
 def learn(
     model: Model, rates: Rates, weights: tuple[Weights, ...], experience: Experience
 ) -> tuple[Weights, ...]:
-    composites = len(model.graph.composites)
+    composites, own_scales = len(model.graph.composites), weights[ROOT].scales
     learning = once(bitsets.of, experience.learners, len(weights))
 
     def teach(slot: int, weights: Weights) -> Weights:
@@ -57,7 +80,7 @@ def learn(
         if slot >= composites:
             return repeat(learns, 1, partial(_teach_leaf, model, rates, experience, slot), weights)
         states = learns * _states_to_update(model, experience, slot) if model.history else learns
-        update = partial(_teach_composite, model, rates, experience, slot)
+        update = partial(_teach_composite, model, rates, experience, own_scales, slot)
         return repeat(states, 1 + model.history, update, weights)
 
     def teach_leaves(_: Array, weights: tuple[Weights, ...]) -> tuple[Weights, ...]:
@@ -87,48 +110,49 @@ def _teach_leaf(
     before, after = model.packing.unpack(frame.seen), model.packing.unpack(percept.seen)
     onward = get(experience.values.value, frame.node)
     if leaf.reward is None:
-        reward, onward = percept.reward, jnp.where(percept.terminated, 0.0, onward)
+        reward, onward = percept.reward, jnp.where(percept.is_last, 0.0, onward)
     else:  # its own aim, such as keeping off walls, does not end with the trial
-        reward = jnp.asarray(leaf.reward(before, after))
+        reward = jnp.asarray(leaf.reward(before, after), jnp.float32)
     target = rules.primitive_target(reward, leaf.discount, onward)
     update = model.functions[slot].update
     return Weights(update(weights.inner, before, argument, frame.choice, target, rate), None)
 
 
 def _teach_composite(
-    model: Model, rates: Rates, experience: Experience, slot: int, k: Array, weights: Weights
+    model: Model,
+    rates: Rates,
+    experience: Experience,
+    own_scales: Scales | None,
+    slot: int,
+    k: Array,
+    weights: Weights,
 ) -> Weights:
     """Eqs. 21 and 22, at the k-th state to update."""
     level, argument, rate = _frame_of(model, rates, experience, slot)
     frame, ended = get(experience.stack, level), get(experience.ended, level)
     seen, discount = frame.seen, frame.discount
+    surplus = experience.surplus and get(experience.surplus.amount, level)
     if experience.history is not None:  # newest first, and last the state of the choice
         states = _states_to_update(model, experience, slot)
         seen = jnp.where(k + 1 < states, experience.history.before(k + 1), seen)
-        discount = jnp.where(k + 1 < states, rates.gamma ** (k + 1.0), discount)
+        discount = jnp.where(k + 1 < states, rates.gamma ** (k + jnp.float32(1)), discount)
+        surplus = None if surplus is None else jnp.where(k + 1 < states, 0, surplus)
         rate *= (k < states) & _would_call_the_same(model, experience, slot, level, argument, seen)
     before = model.sight(slot, experience.mask, seen)
 
-    def update(weights: Tree, pseudo_reward: Array | float, next_value: Array) -> Tree:
+    def update(weights: Tree, pseudo_reward: Tree, next_value: Array, extra: Tree) -> Tree:
         target = rules.completion_target(discount, ended, pseudo_reward, next_value)
+        target = target if extra is None else target + extra
         return model.functions[slot].update(weights, before, argument, frame.choice, target, rate)
 
-    pseudo_reward = _pseudo_reward(model, experience, slot, argument)
-    _, best, value = get(experience.values, frame.node)
-    return Weights(
-        update(weights.inner, pseudo_reward if model.pseudo_rewards else 0.0, best),
-        None if weights.outer is None else update(weights.outer, 0.0, value),
+    percept, there = experience.percept, get(experience.values, frame.node)
+    arrival = model.packing.unpack(percept.seen), argument, percept.terminated
+    at_end, each_step = pseudo_rewards(model, own_scales, experience.mask, slot, *arrival)
+    own_surplus = None if surplus is None else surplus + each_step * frame.steps
+    return weights._replace(
+        inner=update(weights.inner, at_end, there.best, own_surplus),
+        outer=None if weights.outer is None else update(weights.outer, 0.0, there.value, surplus),
     )
-
-
-def _pseudo_reward(model: Model, experience: Experience, slot: int, argument: Array) -> Array:
-    """R̃, given that the composite ends here."""
-    composite, genes, percept = model.graph.composites[slot], model.graph.genes, experience.percept
-    observation, succeeded = model.packing.unpack(percept.seen), percept.terminated
-    if isinstance(composite, Blank):
-        conditions = experience.mask[genes.conditions[genes.blanks.index(slot)]]
-        succeeded |= judge(conditions, composite.happening(observation))[1]
-    return composite.reward_for_ending(observation, argument, succeeded)
 
 
 def _states_to_update(model: Model, experience: Experience, slot: int) -> Array:

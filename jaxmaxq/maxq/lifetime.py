@@ -9,50 +9,23 @@ from jax import Array, lax
 from jaxmaxq.compute import streams
 from jaxmaxq.compute.control import once
 from jaxmaxq.maxq.agent import Agent, respond, wake
+from jaxmaxq.maxq.job import Job, Tally, Trial, is_over, is_practice, no_tally, no_trial
 from jaxmaxq.maxq.learning import Percept
-from jaxmaxq.maxq.model import Memory, Model, Rates
+from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.maxq.options import Wiring, wire
-from jaxmaxq.maxq.usage import Usage, no_usage, note
+from jaxmaxq.maxq.practice import is_abandoned, rates_of_trial
+from jaxmaxq.maxq.usage import Usage, no_usage, note, note_step
 from jaxmaxq.task.environment import TimeStep, Tree
 
 STRIDE = 128
 """Ticks whose random numbers are drawn together. Changing it changes every random stream."""
 
 
-class Job(NamedTuple):
-    """All that decides a lifetime, besides the memory that it starts with."""
-
-    mask: Array  # the hierarchy
-    rates: Rates
-    params: Tree  # the environment's
-    trials: Array
-    warm_up: Array  # how many of the first trials are not counted
-    allowance: Array  # no trial starts once the counted ones have taken this many steps
-    environment_key: Array  # [2] key data
-    policy_key: Array  # [2]
-
-
-class Tally(NamedTuple):
-    trials: Array  # finished so far
-    steps: Array  # in all trials
-    counted_steps: Array
-    counted_return: Array
-    first_score: Array  # the first counted trial's steps or return, whichever is the fitness
-    counted_squares: Array  # of each score less the first, or rounding would swamp the variance
-    functional: Array  # false once the root has had no child to run
-
-
-def no_tally() -> Tally:
-    count, total = jnp.int32(0), jnp.float32(0)
-    return Tally(count, count, count, total, total, total, jnp.bool_(True))
-
-
 class Life(NamedTuple):
     agent: Agent
     state: Tree  # the environment's
     percept: Percept
-    trial_steps: Array
-    trial_return: Array
+    trial: Trial
     strides: Array
     tally: Tally
     usage: Usage
@@ -63,11 +36,7 @@ def begin(model: Model, job: Job, memory: Memory) -> Life:
     start = model.task.environment.reset(job.params, _trial_key(job, zero))
     state, percept = _opening(model, start)
     agent = wake(model, memory, percept.seen)
-    return Life(agent, state, percept, zero, jnp.float32(0), zero, no_tally(), no_usage(model))
-
-
-def is_over(job: Job, tally: Tally) -> Array:
-    return (tally.trials >= job.trials) | (tally.counted_steps >= job.allowance) | ~tally.functional
+    return Life(agent, state, percept, no_trial(), zero, no_tally(), no_usage(model))
 
 
 def advance(model: Model, job: Job, life: Life) -> Life:
@@ -97,25 +66,25 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
 
     Once the lifetime is over, neither the memory nor the tally changes.
     """
-    environment, tally, alive = model.task.environment, life.tally, ~is_over(job, life.tally)
+    environment, alive = model.task.environment, ~is_over(job, life.tally)
+    agent, trial, rates = life.agent, life.trial, job.rates
     percept = life.percept._replace(truncated=life.percept.truncated | ~alive)
-    agent, decision = respond(model, wiring, job.rates, life.agent, percept, draws)
+    practising = is_practice(job, life.tally, trial)
+    if model.robust:
+        scales = agent.memory.scales.widened(trial.steps, trial.total)
+        agent = agent._replace(memory=agent.memory.with_scales(scales))
+        rates = once(rates_of_trial, job, scales, life.tally, practising)
+        percept = percept._replace(abandoned=is_abandoned(job, scales, trial, percept.truncated))
+    agent, decision = respond(model, wiring, rates, agent, percept, draws)
     finished = alive & (percept.terminated | percept.truncated)
-    counted = finished & (tally.trials >= job.warm_up)
-    score = life.trial_steps if model.task.fitness == "steps" else life.trial_return
-    first_score = jnp.where(counted & (tally.trials == job.warm_up), score, tally.first_score)
-    tally = Tally(
-        trials=tally.trials + finished,
-        steps=tally.steps + decision.acts,
-        counted_steps=tally.counted_steps + jnp.where(counted, life.trial_steps, 0),
-        counted_return=tally.counted_return + jnp.where(counted, life.trial_return, 0),
-        first_score=first_score,
-        counted_squares=tally.counted_squares + jnp.where(counted, score - first_score, 0.0) ** 2,
-        functional=tally.functional & (decision.acts | finished | ~alive),
+    tally = _count(model, job, life, finished & ~practising)._replace(
+        trials=life.tally.trials + finished,
+        steps=life.tally.steps + decision.acts,
+        functional=life.tally.functional & (decision.acts | finished | ~alive),
+        fault=jnp.where(alive, decision.fault, life.tally.fault),
     )
     met = decision.situation, alive & ~finished, job.policy_key[0]
-    usage = once(note, model, life.usage, agent.stack, *met)
-    steps = jnp.where(decision.acts, life.trial_steps + 1, 0)
+    usage = once(note, model, life.usage, agent.stack, ~practising | (job.practice == 0), *met)
 
     def step() -> tuple[Tree, Percept]:
         result = TimeStep(*environment.step(job.params, noise, life.state, decision.action))
@@ -123,7 +92,7 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
             model.packing.pack(result.observation),
             jnp.asarray(result.reward, jnp.float32),
             jnp.asarray(result.terminated, bool),
-            jnp.asarray(result.truncated, bool) | (steps >= environment.step_limit),
+            jnp.asarray(result.truncated, bool) | (trial.steps + 1 >= job.cutoff),
         )
 
     def next_trial() -> tuple[Tree, Percept]:
@@ -135,8 +104,34 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
         return _opening(model, start)
 
     state, outcome = lax.cond(decision.acts, step, next_trial)
-    total = jnp.where(decision.acts, life.trial_return + outcome.reward, 0)
-    return Life(agent, state, outcome, steps, total, life.strides, tally, usage)
+    trial = trial.after(decision.acts, outcome.reward, job.cutoff)
+    usage = note_step(usage, decision.acts, outcome.reward, trial.steps * outcome.terminated)
+    return Life(agent, state, outcome, trial, life.strides, tally, usage)
+
+
+def _count(model: Model, job: Job, life: Life, counted: Array) -> Tally:
+    """The tally with the score of a trial that has just ended, if that is `counted`.
+
+    One that was stopped before the step limit is scored as if it had gone on as in its second
+    half. Where few steps are the aim, any other truncation also counts as the limit.
+    """
+    tally, trial, by_steps = life.tally, life.trial, model.task.fitness == "steps"
+    left = float(model.task.environment.step_limit) - trial.steps.astype(jnp.float32)
+    left = jnp.where(life.percept.terminated, 0, left)
+    unplayed = jnp.where(trial.steps >= job.cutoff, left, 0)
+    later_steps = (job.cutoff - job.cutoff // 2).astype(jnp.float32)
+    total = trial.total + unplayed * (trial.total - trial.halfway) / later_steps
+    forfeited = left if by_steps else unplayed
+    score = trial.steps + forfeited if by_steps else total
+    first_score = jnp.where(counted & (tally.counted_trials == 0), score, tally.first_score)
+    return tally._replace(
+        counted_trials=tally.counted_trials + counted,
+        counted_steps=tally.counted_steps + jnp.where(counted, trial.steps, 0),
+        forfeited_steps=tally.forfeited_steps + jnp.where(counted, forfeited, 0),
+        counted_return=tally.counted_return + jnp.where(counted, total, 0),
+        first_score=first_score,
+        counted_squares=tally.counted_squares + jnp.where(counted, score - first_score, 0.0) ** 2,
+    )
 
 
 def first_percept(model: Model, observation: Tree) -> Percept:

@@ -1,6 +1,6 @@
 """What is static for a task, and what is data for each individual."""
 
-from functools import cached_property, lru_cache
+from functools import cached_property
 from typing import NamedTuple
 
 import jax
@@ -8,28 +8,35 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmaxq.approximators.abstraction import per_edge
+from jaxmaxq.approximators.averaging import Averaging
 from jaxmaxq.approximators.hiding import Sight, hideable
-from jaxmaxq.approximators.linear import RBF
+from jaxmaxq.approximators.linear import RBF, Table
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.errors import UserError
+from jaxmaxq.maxq.faults import Faults
 from jaxmaxq.maxq.nodes import Nodes
+from jaxmaxq.maxq.scales import Scales, first_scales
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.inputs import ValueFunction
 from jaxmaxq.task.task import Task
+
+OWN_GAMMA = -1.0
 
 
 class Rates(NamedTuple):
     """Learning settings. They are data, so every individual may have its own."""
 
     alpha: Array  # [S] zero where a subtask is frozen
-    gamma: Array
-    beta_growth: Array
+    gamma: Array  # OWN_GAMMA for that in its `Scales`
+    beta_growth: Array  # [S]
     beta_max: Array
     leaf_beta: Array
     epsilon: Array
+    epsilon_max: Array  # in practice, under the robust rule
     greedy: Array  # never explore
     polling: Array  # choose afresh from the root at every step
+    improvises: Array  # where the root has no child to run, take any leaf that can
 
 
 class Weights(NamedTuple):
@@ -37,6 +44,7 @@ class Weights(NamedTuple):
 
     inner: Tree  # what it chooses by: a composite's C̃, a leaf's Q
     outer: Tree  # C; None where C̃ serves for both
+    scales: Scales | None = None  # the root's, under the robust rule
 
 
 class Memory(NamedTuple):
@@ -45,6 +53,16 @@ class Memory(NamedTuple):
     weights: tuple[Weights, ...]  # [S]
     beta: Array  # [S] each composite's inverse temperature
 
+    @property
+    def scales(self) -> Scales:
+        scales = self.weights[ROOT].scales
+        assert scales is not None
+        return scales
+
+    def with_scales(self, scales: Scales) -> "Memory":
+        root, *others = self.weights
+        return self._replace(weights=(root._replace(scales=scales), *others))
+
 
 class Model:
     """A task with a value function for each slot. Each model compiles once.
@@ -52,21 +70,19 @@ class Model:
     Args:
         pseudo_rewards: False for MAXQ-0, which has one completion function.
         history: How many of the latest states share a child's update (all-states updating).
+        robust: Add what `averaging`, `surplus`, `scales` and `practice` hold to the paper's rule.
     """
 
-    def __init__(self, task: Task, pseudo_rewards: bool = True, history: int = 0) -> None:
+    def __init__(
+        self, task: Task, pseudo_rewards: bool = True, history: int = 0, robust: bool = False
+    ) -> None:
         self.task, self.graph = task, task.graph
-        self.pseudo_rewards, self.history = pseudo_rewards, history
+        self.pseudo_rewards, self.history, self.robust = pseudo_rewards, history, robust
         self.nodes = Nodes(task.graph)
         self.functions = [self._function(slot) for slot in range(len(task.graph.subtasks))]
         _, observation = task.environment.shapes()
         self.packing = Packing(observation)
-
-    @staticmethod
-    @lru_cache(maxsize=8)
-    def of(task: Task, pseudo_rewards: bool, history: int) -> "Model":
-        """The same model for the same task, so that its compiled programs are found again."""
-        return Model(task, pseudo_rewards, history)
+        self.faults = Faults(task.graph, observation, bounds=robust)
 
     @cached_property
     def shapes(self) -> Memory:
@@ -83,6 +99,11 @@ class Model:
             return False
         return self.graph.composites[slot].pseudo_reward != 0
 
+    def averages(self, slot: int) -> bool:
+        """Whether the slot's learning rate falls with its visits."""
+        approximator = self.graph.subtasks[slot].approximator
+        return self.robust and isinstance(approximator, RBF | Table | None)
+
     def sight(self, slot: int, mask: Array, seen: Array) -> Tree:
         """What a slot's value function takes for a packed observation."""
         observation, hidden = self.packing.unpack(seen), self.graph.genes.hidden.get(slot)
@@ -93,11 +114,14 @@ class Model:
         slots = range(len(self.functions))
         blank = [self.functions[slot].init(jax.random.fold_in(key, slot)) for slot in slots]
         weights = (Weights(blank[k], blank[k] if self.has_outer(k) else None) for k in slots)
-        return Memory(tuple(weights), jnp.full(len(slots), beta_start, jnp.float32))
+        memory = Memory(tuple(weights), jnp.full(len(slots), beta_start, jnp.float32))
+        scales = first_scales(self.task.environment.step_limit)
+        return memory.with_scales(scales) if self.robust else memory
 
     def _function(self, slot: int) -> ValueFunction:
         subtask = self.graph.subtasks[slot]
         approximator = subtask.approximator or RBF()
+        approximator = Averaging(approximator) if self.averages(slot) else approximator
         try:
             if slot in self.graph.leaves:
                 return approximator.build(subtask.inputs, self.graph.leaves[slot].choices)

@@ -11,6 +11,7 @@ from jaxmaxq.compute.arrays import get, take
 from jaxmaxq.compute.control import once
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.maxq.rules import sample
 from jaxmaxq.task.discovery import judge
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Edge
@@ -106,6 +107,13 @@ def callee(model: Model, options: Options, node: Array, choice: Array) -> Array:
         get(options.passed, get(model.nodes.binding.ravel(), place)) if model.nodes.bound else 0
     )
     return get(model.nodes.callee.ravel(), place) + passed
+
+
+def any_leaf(model: Model, options: Options, draw: Array) -> Array:
+    """One of the task's leaf nodes that can run, at random, or NOBODY."""
+    first = model.nodes.first_leaf
+    can_run = bitsets.contains(options.runnable, jnp.arange(first, model.nodes.count))
+    return jnp.where(can_run.any(), first + sample(can_run.astype(jnp.float32), draw), NOBODY)
 
 
 def with_descendants(model: Model, options: Options, asked: Array) -> Array:

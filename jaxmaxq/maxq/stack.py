@@ -35,17 +35,21 @@ class Endings(NamedTuple):
 def empty_stack(model: Model, seen: Array) -> Stack:
     zeros = jnp.zeros(model.nodes.levels, jnp.int32)
     return Stack(
-        zeros + NOBODY, zeros, zeros, jnp.ones(len(zeros)), jnp.tile(seen, (len(zeros), 1))
+        zeros + NOBODY,
+        zeros,
+        zeros,
+        jnp.ones(len(zeros), jnp.float32),
+        jnp.tile(seen, (len(zeros), 1)),
     )
 
 
-def find_endings(model: Model, stack: Stack, options: Options, terminated: Array) -> Endings:
+def find_endings(model: Model, stack: Stack, options: Options, is_over: Array) -> Endings:
     """Check every frame, so that an ancestor ends even while its child could go on."""
     leaf = stack.node >= model.nodes.first_leaf
     stuck = ~bitsets.contains(options.runnable, stack.node)
-    ended = (stack.node != NOBODY) & ~leaf & (terminated | stuck)
+    ended = (stack.node != NOBODY) & ~leaf & (is_over | stuck)
     child_ended = leaf | jnp.append((ended | leaf)[1:], False)
-    return Endings(ended, child_ended, jnp.argmax(child_ended))
+    return Endings(ended, child_ended, jnp.argmax(child_ended).astype(jnp.int32))
 
 
 def chooser(stack: Stack, level: Array) -> Array:
@@ -57,6 +61,13 @@ def running_edges(model: Model, stack: Stack) -> Array:
     """[D] The edge by which each frame calls the next, or NOBODY."""
     calls = (stack.node != NOBODY) & (stack.node < model.nodes.first_leaf)
     return jnp.where(calls, take(model.nodes.first_edge, stack.node) + stack.choice, NOBODY)
+
+
+def straight_to(stack: Stack, level: Array, leaf: Array) -> tuple[Stack, Array]:
+    """Unless `leaf` is NOBODY, the root calls it, by no edge. Also the level that is to choose."""
+    node = jnp.where(leaf == NOBODY, stack.node, stack.node.at[0].set(ROOT).at[1].set(leaf))
+    choice = jnp.where(leaf == NOBODY, stack.choice, NOBODY)
+    return stack._replace(node=node, choice=choice), jnp.where(leaf == NOBODY, level, 1)
 
 
 def descend(

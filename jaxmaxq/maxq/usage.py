@@ -1,5 +1,6 @@
 """What a lifetime met, and which edges it used. The adaptive search tells behaviours by these."""
 
+from enum import IntEnum
 from typing import NamedTuple
 
 import jax.numpy as jnp
@@ -8,32 +9,51 @@ from jax import Array
 
 from jaxmaxq.compute.arrays import put
 from jaxmaxq.maxq.model import Model
+from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.stack import Stack, running_edges
 
 TABLE_BITS = 6
 SCATTER = np.uint32(2654435761)  # Knuth's multiplicative hash
 
 
+class Extreme(IntEnum):
+    REWARD, COST = 0, 1  # of one step; a cost is a reward's negative
+    LENGTH = 2  # of a trial that terminated, or 0
+
+
 class Usage(NamedTuple):
     """A situation is all that decides who can run, in any hierarchy: the set of nodes that are
     not terminal, the arguments that edges would pass, and the set of events, as 32-bit words."""
 
-    uses: Array  # [E] steps taken under each edge
+    uses: Array  # [E] steps taken under each edge; if the lifetime has tests, in those
     situations: Array  # a hash table of the latest; unused rows are zero, and the last is scrap
+    extremes: Array  # [3] the greatest so far of each `Extreme`
 
 
 def no_usage(model: Model) -> Usage:
     table = jnp.zeros((2**TABLE_BITS + 1, sum(model.nodes.situation)), jnp.uint32)
-    return Usage(jnp.zeros(len(model.graph.edges), jnp.int32), table)
+    extremes = jnp.full(len(Extreme), -jnp.inf, jnp.float32)
+    return Usage(jnp.zeros(len(model.graph.edges), jnp.int32), table, extremes)
 
 
 def note(
-    model: Model, usage: Usage, stack: Stack, situation: Array, had_to_act: Array, salt: Array
+    model: Model,
+    usage: Usage,
+    stack: Stack,
+    is_use: Array,
+    situation: Array,
+    had_to_act: Array,
+    salt: Array,
 ) -> Usage:
     """With a `salt` for each lifetime, no situation always hides the same other one."""
-    edges = running_edges(model, stack)
+    edges = jnp.where(is_use, running_edges(model, stack), NOBODY)
     uses = usage.uses + sum(edge == jnp.arange(len(usage.uses)) for edge in edges[:-1])
     for word in situation:
         salt = (salt ^ word ^ salt >> 15) * SCATTER
     row = jnp.where(had_to_act, salt >> 32 - TABLE_BITS, 2**TABLE_BITS)
-    return Usage(uses, put(usage.situations, row, situation))
+    return usage._replace(uses=uses, situations=put(usage.situations, row, situation))
+
+
+def note_step(usage: Usage, acted: Array, reward: Array, length: Array) -> Usage:
+    greater = jnp.maximum(usage.extremes, jnp.array([reward, -reward, length], jnp.float32))
+    return usage._replace(extremes=jnp.where(acted, greater, usage.extremes))

@@ -13,6 +13,7 @@ from jaxmaxq.compute.control import map_where, once
 from jaxmaxq.maxq import rules
 from jaxmaxq.maxq.model import Memory, Model, Rates
 from jaxmaxq.maxq.options import Options, Wiring, callees
+from jaxmaxq.task.environment import Tree
 
 
 class Values(NamedTuple):
@@ -21,6 +22,8 @@ class Values(NamedTuple):
     choice: Array  # the child or action that it takes if it has to choose
     best: Array  # C̃(a*) + V(a*), which it chooses by
     value: Array  # V = C(a*) + V(a*), which its parents see
+    regret: Array  # V less the value of its choice; None under the paper's rule
+    fault: Array  # see `Faults`; None if the task can have none
 
 
 def evaluate(
@@ -44,7 +47,13 @@ def evaluate(
         epsilon, leaf_beta, greedy, *own_draws = exploration
         beta = leaf_beta if slot in graph.leaves else memory.beta[slot]
         choice = rules.choose(q, beta, epsilon, own_draws[graph.depth[slot]])
-        return jnp.where(greedy > 0, jnp.argmax(q), choice)
+        return jnp.where(greedy > 0, jnp.argmax(q), choice).astype(jnp.int32)
+
+    def checked(slot: int, argument: Array, *values: Array) -> Values:
+        choice, best, value, chosen = values
+        regret: Tree = value - chosen if model.robust else None
+        fault: Tree = model.faults.find(slot, model.packing.unpack(seen), argument)
+        return Values(choice, best, value, regret, fault)
 
     def of_leaf(slot: int, argument: Array) -> Values:
         observation = model.packing.unpack(seen)
@@ -52,11 +61,12 @@ def evaluate(
             memory.weights[slot].inner, observation, argument
         )
         q = once(jax.vmap(action_value), jnp.arange(graph.leaves[slot].choices))
-        return Values(choose(slot, q), q.max(), q.max())
+        choice = choose(slot, q)
+        return checked(slot, argument, choice, q.max(), q.max(), get(q, choice))
 
     def of_composite(slot: int, argument: Array) -> Values:
         observation, calls = model.sight(slot, wiring.mask, seen), graph.calls[slot]
-        function, (inner, outer) = model.functions[slot], memory.weights[slot]
+        function, (inner, outer, _) = model.functions[slot], memory.weights[slot]
         children = callees(model, options, slot, argument)
         present = wiring.mask[calls[0].index : calls[-1].index + 1]
         allowed = present & bitsets.contains(options.runnable, children)
@@ -68,11 +78,12 @@ def evaluate(
         )
         completion = map_where(allowed, function.value(inner, observation, argument))
         q = once(lambda: jnp.where(allowed, completion + child_value, rules.CLOSED))
-        value = best = q.max()
-        if outer is not None:
-            greedy = jnp.argmax(q)
-            value = function.value(outer, observation, argument)(greedy) + get(child_value, greedy)
-        return Values(choose(slot, q), best, value)
+        choice = choose(slot, q)
+        if outer is None:
+            return checked(slot, argument, choice, q.max(), q.max(), get(q, choice))
+        plain = function.value(outer, observation, argument)
+        seen_by_parents = (plain(k) + get(child_value, k) for k in (jnp.argmax(q), choice))
+        return checked(slot, argument, choice, q.max(), *seen_by_parents)
 
     for slot in reversed(range(len(graph.subtasks))):
         of_node = partial(of_leaf if slot in graph.leaves else of_composite, slot)

@@ -39,7 +39,6 @@ def describe(source: Source, measure: str) -> dict[str, Any]:
         }
 
     runs = [of_run(place, number) for place, number in enumerate(ranking) if number in shown]
-    unfinished = "This run is unfinished, so it has no held-out scores yet."
     return {
         "task": _task_name(source.settings),
         "method": source.settings.get("method"),
@@ -47,12 +46,23 @@ def describe(source: Source, measure: str) -> dict[str, Any]:
         "generations": max(run.generations for run in result.runs),
         "envSteps": result.env_steps,
         "trainSeconds": round(result.train_seconds, 1),
-        "notes": [unfinished] * (not source.is_finished) + overview.faults(result),
+        "notes": [*filter(None, [result.warning, _doubt(source)]), *overview.faults(result)],
         "noReplay": no_replay,
         "runs": runs,
         "edges": list(catalogue.edges),
         "hierarchies": catalogue.hierarchies,
     }
+
+
+def _doubt(source: Source) -> str | None:
+    if not source.is_finished:
+        return "This run is unfinished, so it has no held-out scores yet."
+    if source.result.best.greedy is None:
+        return (
+            "These scores may include exploration and learning, as an earlier version took them. "
+            "Resuming the run scores its policy."
+        )
+    return None
 
 
 def settings_table(sources: Sequence[Source]) -> dict[str, list[str]]:

@@ -6,7 +6,7 @@ from typing import Any, TypedDict
 import jax
 import numpy as np
 
-from jaxmaxq.maxq.lifetime import Job
+from jaxmaxq.maxq.job import Job
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.reports.rounding import rounded
@@ -71,12 +71,10 @@ def _lifetime(champions: Champions, run: int) -> Job:
     setup = champions.setup
     own, environment = setup.runs[run], setup.task.environment
     trials = int(np.clip(own.evolution.trials, *TRIALS))
-    fits = trials * (environment.step_limit + 1) <= MOST_TICKS  # or the warm-up might take it all
-    counted = int(np.clip(own.evolution.counted, TRIALS[0], trials)) if fits else trials
-    rates = jobs.for_evaluation(jobs.run_rates(setup, [own]), setup.config.evaluation)
+    rates = jobs.as_policy(setup, [own], champions.greedy[run], setup.config.evaluation.polling)
     keys = jobs.draw_keys(jobs.generator(own.seed, jobs.Purpose.HELD_OUT), 1)
     masks = champions.masks[run : run + 1]
-    return jobs.pick(jobs.make_jobs(masks, rates, environment.params, trials, counted, keys), 0)
+    return jobs.pick(jobs.make_jobs(environment, masks, rates, trials, trials, keys), 0)
 
 
 def _use(model: Model, labels: list[str], watched: list[Ticks]) -> list[tuple[str, str, float]]:
@@ -132,14 +130,15 @@ def _ending(ticks: Ticks) -> str:
         return "The replay stops here, though the trial went on."
     if ticks.terminated[-1]:
         return "The environment has ended the trial."
-    return "Time is up." if ticks.truncated[-1] else "The root has no child that can run here."
+    return "Time is up." if ticks.truncated[-1] else "No leaf can run here."
 
 
 def _frames(model: Model, labels: list[str], nodes: np.ndarray, edges: np.ndarray) -> list[Frame]:
     graph, frames = model.graph, []
     for level, node in enumerate(nodes[nodes != NOBODY]):
         slot = model.nodes.slot[node]
-        call = graph.call(graph.edges[edges[level - 1]], labels) if level else labels[slot]
+        edge = edges[level - 1] if level else NOBODY
+        call = labels[slot] if edge == NOBODY else graph.call(graph.edges[edge], labels)
         argument = int(node - model.nodes.first[slot])
         frames.append(
             Frame(call=call, argument=argument if graph.subtasks[slot].bindings else None)

@@ -13,6 +13,7 @@ from pandas import DataFrame
 from jaxmaxq.errors import UserError
 from jaxmaxq.reports import page, replay, unfinished
 from jaxmaxq.runs import layers
+from jaxmaxq.runs.evaluation import greedy_as_in
 from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.policy import Champions
@@ -109,4 +110,4 @@ class Source:
 
     def _open(self) -> Champions:
         setup, snapshot = open_run(self._folder.path, self.task, {})
-        return Champions(setup, *snapshot.champions())
+        return Champions(setup, *snapshot.champions(), greedy_as_in(setup, self.result))

@@ -26,17 +26,17 @@ class Conduct(NamedTuple):
 
 def act(
     model: Model, conduct: Conduct, memory: Memory, calls: Array, observation: Tree, step: Array
-) -> tuple[Array, Array]:
-    """The next `calls`, and the action.
+) -> tuple[Array, Array, Array]:
+    """The next `calls`, the action, and any fault, as `Faults` has it.
 
     Args:
         calls: [D] The stack's nodes, counted from 1. They are all 0 at the start of a trial, and
-            after an observation at which no subtask can run. Only learning reads more of a stack.
+            after an observation that it cannot act on. Only learning reads more of a stack.
         step: Which page of the key's stream drives exploration.
     """
     percept = first_percept(model, observation)
     stack = empty_stack(model, percept.seen)._replace(node=calls + NOBODY)
     (draws,) = streams.uniforms(conduct.key, step, 1, model.nodes.levels)
-    wiring, agent = wire(model, jnp.asarray(conduct.mask)), Agent(memory, stack, None)
+    wiring, agent = wire(model, jnp.asarray(conduct.mask)), Agent(memory, stack, None, None)
     agent, decision = respond(model, wiring, conduct.rates, agent, percept, draws)
-    return agent.stack.node - NOBODY, decision.action
+    return agent.stack.node - NOBODY, decision.action, decision.fault

@@ -12,11 +12,14 @@ from jaxmaxq.evolution.mutation import outdated
 from jaxmaxq.evolution.pruning import pruned
 from jaxmaxq.evolution.racing import Field
 from jaxmaxq.evolution.sampling import anchor_mask, first_masks
-from jaxmaxq.evolution.selection import Floats, at, ranking
+from jaxmaxq.evolution.selection import Floats, at, ranking, ranks
+from jaxmaxq.maxq.scales import discounts
+from jaxmaxq.maxq.usage import Extreme
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal, Verdict
 from jaxmaxq.runs.jobs import UNLIMITED, Purpose, draw_keys, frozen_slots, generator, skill_slots
 from jaxmaxq.runs.records import Records
-from jaxmaxq.runs.setup import Run, Setup
+from jaxmaxq.runs.settings import RULE_DEFAULTS
+from jaxmaxq.runs.setup import LONGEST_TRIAL, Run, Setup
 from jaxmaxq.task.graph import Indices, Mask
 
 OVERDRAFT = 0.1
@@ -35,16 +38,29 @@ FERTILITY = 0.05
 SETTLING_TRIALS = 1000
 """So many trials that show no change add 1 to 1 / α."""
 
+LEAST_CUTOFF, SLACK, BLIND_TRIALS = 2000, 4, 16
+"""A trial may take the first in steps, or the second times as long as any that has terminated.
+Until one has, it may take the steps so far over the third."""
+
+
+def anchor_discounts(setup: Setup, run: Run) -> list[float]:
+    """The γ of each anchor. With several, the race chooses among them."""
+    is_open = setup.model.robust and run.learning.gamma is None
+    count = max(run.evolution.population // 4, 1) if is_open else 1
+    return discounts(setup.task.environment.step_limit)[:count]
+
 
 class AdaptiveSearch:
     def __init__(self, setup: Setup) -> None:
         self._graph, self._nodes = setup.task.graph, setup.model.nodes
-        self._step_limit = setup.task.environment.step_limit
+        self._setup = setup
         self._learning_skills = list(set(skill_slots(setup.model)) - set(frozen_slots(setup)))
         self._first_steps, self._without = setup.config.search.steps, setup.config.search.without
 
     def first_masks(self, run: Run, count: int) -> Mask:
-        return first_masks(self._graph, generator(run.seed, Purpose.FIRST_POPULATION), count)
+        masks = first_masks(self._graph, generator(run.seed, Purpose.FIRST_POPULATION), count)
+        masks[: len(anchor_discounts(self._setup, run))] = anchor_mask(self._graph)
+        return masks
 
     def ask(self, past: Past) -> Proposal:
         latest, place = past.latest, np.arange(past.latest.status.shape[1])
@@ -79,6 +95,15 @@ class AdaptiveSearch:
             keys=np.stack(keys),
         )
 
+    def cutoff(self, past: Past) -> Indices:
+        """A trial that is stuck must not take the budget, and a long one must get to end."""
+        longest = np.maximum(past.notes.extremes[:, Extreme.LENGTH], 0)
+        growing = np.where(longest > 0, SLACK * longest, past.env_steps / BLIND_TRIALS)
+        cutoff = np.maximum(growing, max(LEAST_CUTOFF, self._first_steps))
+        return np.minimum(
+            cutoff, min(self._setup.task.environment.step_limit, LONGEST_TRIAL)
+        ).astype(int)
+
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict:
         met = lifetimes.situations[:, :, :-1]
         words = remember(past.notes.situations, met.reshape(len(met), -1, met.shape[-1]))
@@ -97,7 +122,8 @@ class AdaptiveSearch:
         uses = earlier(past.notes.uses) + lifetimes.uses
         age = earlier(past.latest.age) + lifetimes.env_steps
         signature *= proposal.trials > 0
-        return Verdict(evidence, age, choices, signature, merit, Notes(uses, words))
+        notes = past.notes._replace(uses=uses, situations=words)
+        return Verdict(evidence, age, choices, signature, merit, notes)
 
     def champions(self, latest: Records, notes: Notes) -> Mask:
         best = np.arange(len(latest.merit)), ranking(latest.merit)[:, 0]
@@ -128,13 +154,14 @@ class AdaptiveSearch:
         return (choices > 0) | self._graph.members(masks)[..., self._learning_skills].any(-1)
 
     def _anchor(self, past: Past) -> Floats:
-        """[R, P] The weight in the race of the one individual with the `anchor_mask`.
+        """[R, P] The weight in the race of the oldest with the `anchor_mask`, one for each γ.
 
         Where choices must be learned, it may look hopeless for long, and then beat all others.
         """
         latest = past.latest
         whole = (latest.masks == anchor_mask(self._graph)).all(-1) & np.isfinite(latest.merit)
-        oldest = np.arange(whole.shape[1]) == (whole * latest.age).argmax(1)[:, None]
+        count = np.array([[len(anchor_discounts(self._setup, run))] for run in past.runs])
+        oldest = ranks(whole * latest.age) < count
         weight = ANCHOR / np.sqrt(1 + past.generations[:, None] / ANCHOR_GENERATIONS)
         return (whole & oldest) * weight * ("anchor" not in self._without)
 
@@ -150,14 +177,16 @@ class AdaptiveSearch:
     def _pace(self, past: Past, field: Field) -> Floats:
         """Learning that has stopped helping slows down, or its noise would undo what it found."""
         steady = field.stays * at(past.latest.trials, field.places)
-        alpha = np.array([[run.learning.alpha] for run in past.runs])
+        usual = RULE_DEFAULTS["paper"]["alpha"]
+        alpha = np.array([[run.learning.alpha or usual] for run in past.runs])
         return 1 / (1 + alpha * steady / SETTLING_TRIALS * ("settling" not in self._without))
 
     def _affordable(self, past: Past, allowance: Indices) -> Indices:
-        """A trial is never cut short, so each lifetime may go on for a step limit longer."""
+        """A lifetime's last trial may go on until the cutoff, as may the last of its practice."""
+        overrun = self.cutoff(past)[:, None] * (2 if self._setup.model.robust else 1)
         budget = np.array([run.evolution.budget for run in past.runs])
         room = (budget * (1 + OVERDRAFT) - past.env_steps)[:, None]
-        excess = np.cumsum(allowance + self._step_limit * (allowance > 0), axis=1) - room
+        excess = np.cumsum(allowance + overrun * (allowance > 0), axis=1) - room
         left = np.clip(allowance - excess, 0, allowance).astype(int)
         left[:, 0] = np.maximum(left[:, 0], 1)
         return left

@@ -22,7 +22,7 @@ from jaxmaxq.runs.generation import Notes
 from jaxmaxq.runs.records import Records
 from jaxmaxq.runs.snapshot import Snapshot
 
-FORMAT = 2
+FORMAT = 3
 """Later formats must keep the manifest's `digest` and `content.format`."""
 
 MANIFEST, ARRAYS = "manifest.json", "arrays"
@@ -95,6 +95,7 @@ def _numbered(folder: Path) -> list[Path]:
 def _load(path: Path) -> Checkpoint:
     content = _verified_manifest(path)
     facts = Facts(**{name: content[name] for name in Facts._fields})
+    facts = facts._replace(config=migrations.upgraded_config(facts.config))
     arrays = migrations.upgraded(_read_arrays(path / ARRAYS), content["format"], facts.task)
     weights: Any = tuple(
         [arrays[f"weights_{slot}_{k}"] for k in range(len(subtask["weights"]))]

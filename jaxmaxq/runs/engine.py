@@ -15,7 +15,7 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.maxq import block
-from jaxmaxq.maxq.lifetime import Job
+from jaxmaxq.maxq.job import Job
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs.jobs import example_job
 from jaxmaxq.runs.records import Status
@@ -38,14 +38,15 @@ class Scores(NamedTuple):
     finite: Mask
 
 
-def assess(scores: Scores, counted: Indices) -> tuple[Indices, Floats, Floats]:
+def assess(scores: Scores) -> tuple[Indices, Floats, Floats]:
     """Each lifetime's status, mean steps and mean return."""
     tally = scores.tally
     status = np.select(
         [~scores.finite, ~tally.functional], [Status.DIVERGED, Status.NON_FUNCTIONAL], Status.OK
     )
-    trials = np.where(status == Status.OK, counted, np.nan)
-    return status, tally.counted_steps / trials, tally.counted_return / trials
+    trials = np.where(status == Status.OK, tally.counted_trials, np.nan)
+    steps = tally.counted_steps + tally.forfeited_steps.astype(float)
+    return status, steps / trials, tally.counted_return / trials
 
 
 class Engine:
@@ -56,7 +57,7 @@ class Engine:
     """
 
     def __init__(self, model: Model, settings: ComputeSettings, jobs: int) -> None:
-        devices = tuple(jax.local_devices())
+        devices, self._faults = tuple(jax.local_devices()), model.faults
         self._sharding = NamedSharding(Mesh(devices, ("runs",)), PartitionSpec("runs"))
         on_cpu = devices[0].platform == "cpu"
         if on_cpu and len(devices) == 1:  # many small blocks, on a thread for each core
@@ -89,7 +90,8 @@ class Engine:
         """Each job starts from its row, and with `keep` leaves there what it has learned.
 
         Jobs start in the order given, so the longest should come first. Their expected
-        `lengths`, in steps, help to share them out evenly.
+        `lengths`, in steps, help to share them out evenly. A reading that leaves its range in any
+        of them raises a `UserError`.
         """
 
         def run(chosen: Indices) -> tuple[Indices, Scores]:
@@ -108,7 +110,9 @@ class Engine:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         order = np.argsort(np.concatenate(chosen))
-        return jax.tree.map(lambda *parts: np.concatenate(parts)[order], *scores)
+        whole = jax.tree.map(lambda *parts: np.concatenate(parts)[order], *scores)
+        self._faults.raise_any(whole.tally.fault)
+        return whole
 
     def _blocks(self, store: Store, rows: Indices, lengths: np.ndarray | None) -> Iterator[Indices]:
         """[shards, capacity] indices of jobs, padded with -1."""

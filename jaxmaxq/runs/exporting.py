@@ -32,7 +32,7 @@ def write(
         leaves = leaves_of_plain(example, observation)
         observation = jax.tree.unflatten(jax.tree.structure(example), leaves)
         own_conduct, own_memory = jax.tree.map(jnp.asarray, (conduct, memory))
-        state, action = act(model, own_conduct, own_memory, state, observation, step)
+        state, action, _ = act(model, own_conduct, own_memory, state, observation, step)
         return state, action, take(letters, state)
 
     state, step = (jax.ShapeDtypeStruct(shape, np.int32) for shape in [(model.nodes.levels,), ()])

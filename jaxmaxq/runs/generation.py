@@ -23,7 +23,7 @@ class Proposal(NamedTuple):
     donor: Indices
     trials: Indices  # at most; 0 leaves the place empty
     warm_up: Indices  # how many of the first trials are not counted
-    allowance: Indices  # no trial starts once the counted ones have taken this many steps
+    allowance: Indices  # no trial starts once it has taken this many steps after its warm-up
     pace: Floats  # the factor on its composites' learning rate
     keys: NDArray[np.uint32]  # [..., 2, 2] for the environment and for the policy
 
@@ -50,6 +50,7 @@ class Lifetimes(NamedTuple):
     variance: Floats  # of one trial's fitness
     uses: Indices  # [..., E] steps taken under each edge
     situations: NDArray[np.uint32]  # [..., rows, words]; see `maxq.usage`
+    extremes: Floats  # [..., 3]; see there too
 
     def evidence(self) -> Evidence:
         sound = np.isfinite(self.fitness)
@@ -59,10 +60,11 @@ class Lifetimes(NamedTuple):
 
 
 class Notes(NamedTuple):
-    """What the adaptive search keeps beside the records."""
+    """What a run keeps beside the records. The first two are the adaptive search's."""
 
     uses: Indices  # [R, P, E] over each individual's whole life
     situations: NDArray[np.uint32]  # [R, situations, words] that any has met
+    extremes: Floats  # [R, 3] over all lifetimes; see `maxq.usage`
 
 
 class Past(NamedTuple):
@@ -105,6 +107,9 @@ class Search(Protocol):
     def first_masks(self, run: Run, count: int) -> Mask: ...
 
     def ask(self, past: Past) -> Proposal: ...
+
+    def cutoff(self, past: Past) -> Indices:
+        """[R] The steps after which a trial of the coming generation is stopped."""
 
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict: ...
 

@@ -6,11 +6,11 @@ from enum import IntEnum
 import jax
 import numpy as np
 
-from jaxmaxq.maxq.lifetime import Job
-from jaxmaxq.maxq.model import Model, Rates
-from jaxmaxq.runs.settings import EvaluationSettings, LearningSettings
-from jaxmaxq.runs.setup import Run, Setup
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.maxq.job import Job
+from jaxmaxq.maxq.model import OWN_GAMMA, Model, Rates
+from jaxmaxq.runs.settings import RULE_DEFAULTS, LearningSettings
+from jaxmaxq.runs.setup import LONGEST_TRIAL, Run, Setup
+from jaxmaxq.task.environment import Environment, Tree
 from jaxmaxq.task.graph import Indices, Mask
 from jaxmaxq.task.subtasks import Skill
 
@@ -20,7 +20,7 @@ UNLIMITED = 2**31 - 1
 class Purpose(IntEnum):
     """Each has its own random streams, so held-out trials are never those of selection."""
 
-    WEIGHTS, PRETRAINING, FIRST_POPULATION, BREEDING, LIFETIMES, HELD_OUT = range(6)
+    WEIGHTS, PRETRAINING, FIRST_POPULATION, BREEDING, LIFETIMES, HELD_OUT, CHOOSING = range(7)
 
 
 def generator(seed: int, purpose: Purpose, number: int = 0) -> np.random.Generator:
@@ -38,13 +38,32 @@ def skill_slots(model: Model) -> list[int]:
 
 
 def make_rates(model: Model, learning: LearningSettings, frozen: Collection[int] = ()) -> Rates:
-    slots = np.arange(len(model.graph.subtasks))
-    alpha = np.where(slots < len(model.graph.composites), learning.alpha, learning.leaf_alpha)
-    alpha[list(frozen)] = 0
-    same: Tree = {
-        name: getattr(learning, name) for name in Rates._fields if hasattr(learning, name)
+    slots = range(len(model.graph.subtasks))
+    numbers: Tree = {
+        "alpha": [0 if slot in frozen else _alpha(model, learning, slot) for slot in slots],
+        "beta_growth": [1 if slot in frozen else learning.beta_growth for slot in slots],
+        "gamma": _gamma(model, learning),
     }
-    return as_arrays(Rates(**same | {"alpha": alpha, "greedy": False, "polling": False}))
+    for name in ("beta_max", "leaf_beta", "epsilon", "epsilon_max"):
+        numbers[name] = getattr(learning, name)
+    flags: Tree = dict.fromkeys(["greedy", "polling", "improvises"], np.array(False))
+    return Rates(**flags | {name: np.array(x, np.float32) for name, x in numbers.items()})
+
+
+def _alpha(model: Model, learning: LearningSettings, slot: int) -> float:
+    leaf = model.graph.leaves.get(slot)
+    if model.robust and leaf and not leaf.inputs and leaf.choices == 1:
+        return (
+            0  # its callers learn its rewards; a moving mean over all states would only blur them
+        )
+    name = "leaf_alpha" if leaf else "alpha"
+    usual = 1 if model.averages(slot) else RULE_DEFAULTS["paper"][name]
+    return usual if getattr(learning, name) is None else getattr(learning, name)
+
+
+def _gamma(model: Model, learning: LearningSettings) -> float:
+    usual = OWN_GAMMA if model.robust else RULE_DEFAULTS["paper"]["gamma"]
+    return usual if learning.gamma is None else learning.gamma
 
 
 def frozen_slots(setup: Setup) -> list[int]:
@@ -60,15 +79,12 @@ def run_rates(setup: Setup, runs: Sequence[Run]) -> Rates:
     return stack([make_rates(setup.model, run.learning, frozen) for run in runs])
 
 
-def for_evaluation(rates: Rates, settings: EvaluationSettings) -> Rates:
-    """Greedy or polling play does not learn."""
-    if not (settings.greedy or settings.polling):
-        return rates
-    return rates._replace(
-        alpha=rates.alpha * 0,
-        greedy=rates.greedy | settings.greedy,
-        polling=rates.polling | settings.polling,
-    )
+def as_policy(setup: Setup, runs: Sequence[Run], greedy: Mask | bool, polling: bool) -> Rates:
+    """[R] How champions act, whether scored, replayed, loaded or exported. They do not learn."""
+    frozen = range(len(setup.task.graph.subtasks))
+    rates = stack([make_rates(setup.model, run.learning, frozen) for run in runs])
+    flags: Tree = [np.full(len(runs), flag, bool) for flag in (greedy, polling, True)]
+    return rates._replace(greedy=flags[0], polling=flags[1], improvises=flags[2])
 
 
 def as_arrays(tree: Tree) -> Tree:
@@ -86,15 +102,18 @@ def pick(tree: Tree, index: Indices | Mask | int | slice | tuple) -> Tree:
 
 
 def make_jobs(
+    environment: Environment,
     masks: Mask,
     rates: Rates,
-    params: Tree,
     trials: Indices | int,
     counted: Indices | int,
     keys: np.ndarray,
+    *,
+    practice: Indices | int = 0,
     allowance: Indices | int = UNLIMITED,
+    cutoff: Indices | int = LONGEST_TRIAL,
 ) -> Job:
-    """[jobs]. `masks`, `rates` and `keys` have that axis, and all share the `params`."""
+    """[jobs]. `masks`, `rates` and `keys` have that axis."""
 
     def each(x: np.ndarray) -> np.ndarray:
         return np.broadcast_to(x, (len(masks), *x.shape))
@@ -102,22 +121,23 @@ def make_jobs(
     def counts(value: Indices | int) -> np.ndarray:
         return np.broadcast_to(value, len(masks)).astype(np.int32)
 
-    shared = jax.tree.map(each, as_arrays(params))
-    fields: Tree = (
-        masks,
-        rates,
-        shared,
-        counts(trials),
-        counts(trials - counted),
-        counts(allowance),
-        keys[:, 0],
-        keys[:, 1],
-    )
-    return Job(*fields)
+    fields: Tree = {
+        "mask": masks,
+        "rates": rates,
+        "params": jax.tree.map(each, as_arrays(environment.params)),
+        "trials": counts(trials),
+        "warm_up": counts(trials - counted),
+        "practice": counts(practice),
+        "allowance": counts(allowance),
+        "cutoff": counts(np.minimum(cutoff, min(environment.step_limit, LONGEST_TRIAL))),
+        "environment_key": keys[:, 0],
+        "policy_key": keys[:, 1],
+    }
+    return Job(**fields)
 
 
 def example_job(model: Model) -> Job:
     """One job, for its shapes."""
     masks, keys = np.ones((1, model.graph.width), bool), np.zeros((1, 2, 2), np.uint32)
     rates = stack([make_rates(model, LearningSettings())])
-    return pick(make_jobs(masks, rates, model.task.environment.params, 1, 1, keys), 0)
+    return pick(make_jobs(model.task.environment, masks, rates, 1, 1, keys), 0)

@@ -46,8 +46,18 @@ def from_file(path: Path, is_stored: bool = False) -> Layer:
     if not data:
         warnings.warn(f"{path} holds no settings.", stacklevel=2)
     values, folder = from_mapping(data or {}, str(path)).values, with_home(path).parent
+    values |= implied_by_old_run(values)
     keys = values.keys() & {"task.name"} if is_stored else values
     return Layer(values | {key: _beside(folder, key, values[key]) for key in keys}, str(path))
+
+
+def implied_by_old_run(values: Mapping[str, Any]) -> dict[str, Any]:
+    """A run stores every setting. Without `learning.rule` it is from before checkpoint format 3,
+    and learned by the paper's rule. Its `evaluation.greedy=false` left exploring to the task."""
+    is_stored = {"learning.algorithm", "reuse.frozen", "checkpoint.keep"} <= values.keys()
+    if not is_stored or "learning.rule" in values:
+        return {}
+    return {"learning.rule": "paper", "evaluation.greedy": values.get("evaluation.greedy") or None}
 
 
 def from_words(words: Sequence[str]) -> list[Layer]:

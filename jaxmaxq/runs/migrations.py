@@ -1,15 +1,28 @@
-"""The arrays of older checkpoints, brought up to today's format."""
+"""The arrays and settings of older runs, brought up to today's format."""
 
 from typing import Any
 
 import numpy as np
 
 from jaxmaxq.evolution.selection import ranking
+from jaxmaxq.maxq.usage import Extreme
+from jaxmaxq.runs.layers import from_mapping, implied_by_old_run
 from jaxmaxq.runs.records import UNKNOWN
 
 
 def upgraded(arrays: dict[str, Any], number: int, task: dict[str, Any]) -> dict[str, Any]:
-    return arrays | _added_in_format_2(arrays, task) if number < 2 else arrays
+    if number < 2:
+        arrays = arrays | _added_in_format_2(arrays, task)
+    if number < 3:  # any reward may have been met, and no trial is to be cut off
+        arrays = arrays | {"notes_extremes": np.full((len(arrays["beta"]), len(Extreme)), np.inf)}
+    return arrays
+
+
+def upgraded_config(config: dict[str, Any]) -> dict[str, Any]:
+    for key, value in implied_by_old_run(from_mapping(config).values).items():
+        section, name = key.split(".")
+        config = config | {section: config[section] | {name: value}}
+    return config
 
 
 def _added_in_format_2(arrays: dict[str, Any], task: dict[str, Any]) -> dict[str, Any]:

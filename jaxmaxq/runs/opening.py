@@ -43,10 +43,15 @@ def open_run(
         for key, value in layer.values.items():
             _check_change(key, value, stored)
     setup = resolve(layers, task_object, stored)
-    check_description(setup.task)
-    if changes := layout_changes(checkpoint.facts.task["subtasks"], layout(setup.model)):
-        raise UserError("\n  ".join(["The run's weights do not fit this task:", *changes]))
+    check_fit(setup, checkpoint.facts.task["subtasks"])
     return setup, checkpoint.snapshot(setup.model)
+
+
+def check_fit(setup: Setup, trained: Mapping[str, Any]) -> None:
+    """That the task is sound, and takes weights with the layout `trained`."""
+    check_description(setup.task)
+    if changes := layout_changes(trained, layout(setup.model)):
+        raise UserError("\n  ".join(["The run's weights do not fit this task:", *changes]))
 
 
 def _check_change(key: str, value: object, stored: Layer) -> None:

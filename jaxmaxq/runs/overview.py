@@ -9,13 +9,38 @@ if TYPE_CHECKING:
 SCORES = "heldout_steps", "heldout_return"
 MOST_RUNS_SHOWN = 32
 
+NO_REWARD, LIKE_RANDOM = "never reached a reward", "did no better than random play"
+ADVICE = {
+    NO_REWARD: (
+        "Check that a reward or the end can be reached within the step limit. Then try a larger "
+        "evolution.max_env_steps, rewards for steps on the way, or subtasks with nearer goals."
+    ),
+    LIKE_RANDOM: (
+        "Check that the inputs show all that the choices depend on. Then try a larger "
+        "evolution.max_env_steps, or subtasks with nearer goals."
+    ),
+}
+
+
+def warning(result: "Result") -> str | None:
+    best = result.best
+    if best.shortfall is None:
+        return None
+    who = "This run" if len(result.runs) == 1 else "Even the best run"
+    figures = ""
+    if best.shortfall == LIKE_RANDOM:
+        own = getattr(best, f"heldout_{result.fitness}")
+        figures = f" ({result.fitness} per trial: {own:.4g}, against {best.random_score:.4g})"
+    return f"{who} {best.shortfall}{figures}. {ADVICE[best.shortfall]}"
+
 
 def as_text(result: "Result") -> str:
     cells, best = _cells(result), result.best
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     table = ["  ".join(map(str.rjust, row, widths)) for row in cells]
     overview = [*table, *_mean(result), ""] if table else []
-    return "\n".join([*overview, _heading(best), str(best.hierarchy), *_verdict(result)])
+    first = [result.warning, ""] if result.warning else []
+    return "\n".join([*first, *overview, _heading(best), str(best.hierarchy), *_verdict(result)])
 
 
 def as_html(result: "Result") -> str:
@@ -24,7 +49,8 @@ def as_html(result: "Result") -> str:
 
     rows = (f"<tr>{each('td' if k else 'th', row)}</tr>" for k, row in enumerate(_cells(result)))
     return (
-        f"<table>{''.join(rows)}</table>"
+        (f"<p><strong>{escape(result.warning)}</strong></p>" if result.warning else "")
+        + f"<table>{''.join(rows)}</table>"
         + each("p", [*_mean(result), _heading(result.best)])
         + result.best.hierarchy._repr_html_()
         + each("p", _verdict(result))
@@ -43,6 +69,8 @@ def faults(result: "Result") -> list[str]:
         ),
         "Runs in which no hierarchy could function": sum(not run.functions for run in result.runs),
     }
+    for shortfall in ADVICE if len(result.runs) > 1 else ():
+        counts[f"Runs that {shortfall}"] = sum(run.shortfall == shortfall for run in result.runs)
     return [f"{what}: {count}" for what, count in counts.items() if count]
 
 
@@ -53,7 +81,7 @@ def _cells(result: "Result") -> list[list[str]]:
     elif len(result.runs) > 1:
         rows = [
             {"seed": run.seed, "generations": run.generations}
-            | {name: f"{getattr(run, name):.2f}" for name in SCORES}
+            | {name: _figure(getattr(run, name)) for name in SCORES}
             | {"stopped": run.stopped}
             for run in result.runs[:MOST_RUNS_SHOWN]
         ]
@@ -72,12 +100,20 @@ def _mean(result: "Result") -> list[str]:
 
 def _heading(run: "RunResult") -> str:
     point = f", {point_name(run.sweep)}" if run.sweep else ""
-    return f"Champion of seed {run.seed}{point}, generation {run.generations} ({run.stopped}):"
+    what = "Best hierarchy" if run.shortfall else "Champion"
+    return f"{what} of seed {run.seed}{point}, generation {run.generations} ({run.stopped}):"
 
 
 def _verdict(result: "Result") -> list[str]:
     best = result.best
-    return [f"Held out: {_scores(best.heldout_steps, best.heldout_return)}", *faults(result)]
+    lines = [f"Held out: {_scores(best.heldout_steps, best.heldout_return)}"]
+    if best.heldout_error is not None:
+        manner = "greedily" if best.greedy else "with exploration"
+        lines.append(
+            f"It plays {manner}. The standard error of its {result.fitness} is "
+            f"{best.heldout_error:.2g}, and random play gets {best.random_score:.4g}."
+        )
+    return lines + faults(result)
 
 
 def _means(point: dict[str, Any]) -> dict[str, str]:
@@ -85,9 +121,14 @@ def _means(point: dict[str, Any]) -> dict[str, str]:
     means = {}
     for name in SCORES:
         error = point[f"{name}_error"]
-        means[name] = f"{point[name]:.2f}" + ("" if error is None else f" ± {error:.2f}")
+        means[name] = _figure(point[name]) + ("" if error is None else f" ± {_figure(error)}")
     return means
 
 
+def _figure(value: float) -> str:
+    """Two decimals, unless that would hide a small value."""
+    return f"{value:.2g}" if 0 < abs(value) < 0.1 else f"{value:.2f}"
+
+
 def _scores(steps: float, returned: float) -> str:
-    return f"{steps:.1f} steps and a return of {returned:.2f} per trial"
+    return f"{steps:.1f} steps and a return of {_figure(returned)} per trial"

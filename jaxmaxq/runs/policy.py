@@ -12,16 +12,15 @@ from jax import Array
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.errors import UserError
-from jaxmaxq.files import expanded
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs import exporting
 from jaxmaxq.runs.acting import Conduct, act
-from jaxmaxq.runs.jobs import Purpose, example_job, generator, make_rates, pick
-from jaxmaxq.runs.layers import Layer
+from jaxmaxq.runs.jobs import Purpose, as_policy, example_job, generator, pick
+from jaxmaxq.runs.layers import from_mapping
+from jaxmaxq.runs.layout import layout
 from jaxmaxq.runs.observations import HostPacking, described
-from jaxmaxq.runs.opening import open_run
-from jaxmaxq.runs.results import Result
-from jaxmaxq.runs.setup import Setup
+from jaxmaxq.runs.opening import check_fit
+from jaxmaxq.runs.setup import Setup, resolve, split_task
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Mask
 from jaxmaxq.task.task import Task
@@ -30,7 +29,8 @@ from jaxmaxq.task.task import Task
 class Policy:
     """Call `reset()` at the start of each trial, and `act(observation)` at each step.
 
-    It does not learn.
+    It does not learn. Where its hierarchy has no child to run, as in a situation that training
+    never met, it takes one of the task's leaves that can run, at random.
 
     Attributes:
         hierarchy: The champion's.
@@ -55,10 +55,11 @@ class Policy:
         """The environment's action: a Python number if it is one number, or else an array."""
         own = self._calls.tobytes() + np.int32(self._step).tobytes()
         words = self._packing.pack(observation, before=own)
-        calls, action = _compile(self._model).run(words, *self._fixed)
+        calls, action, fault = _compile(self._model).run(words, *self._fixed)
         self._calls, self._step = np.asarray(calls), (self._step + 1) % 2**31
         if not self._calls[0]:
-            raise UserError("No subtask of this hierarchy can run at this observation.")
+            self._model.faults.raise_any(np.asarray(fault))
+            raise UserError("No leaf of the task can run at this observation.")
         action = np.asarray(action)
         return action if action.ndim else action.item()
 
@@ -78,6 +79,14 @@ class Champions(NamedTuple):
     setup: Setup
     masks: Mask
     memory: Memory
+    greedy: Mask
+
+    def in_task(self, task: Task | str) -> "Champions":
+        """The same weights for another task, which must have the same subtasks."""
+        task_object, given = split_task(task, {})
+        setup = resolve([given], task_object, from_mapping(self.setup.config.to_dict()))
+        check_fit(setup, layout(self.setup.model))
+        return self._replace(setup=setup)
 
     def policy(
         self, run: int, greedy: bool | None = None, polling: bool | None = None, seed: int = 0
@@ -87,42 +96,12 @@ class Champions(NamedTuple):
             raise UserError(f"There is no run {run}: they are numbered 0 to {len(setup.runs) - 1}.")
         if seed < 0:
             raise UserError(f"seed: expected at least 0, not {seed}.")
-        slots = range(len(setup.task.graph.subtasks))
-        rates = make_rates(setup.model, setup.runs[run].learning, frozen=slots)._replace(
-            greedy=jnp.bool_(setup.task.greedy if greedy is None else greedy),
-            polling=jnp.bool_(setup.config.evaluation.polling if polling is None else polling),
-        )
+        greedy = bool(self.greedy[run]) if greedy is None else greedy
+        polling = setup.config.evaluation.polling if polling is None else polling
+        rates = pick(as_policy(setup, [setup.runs[run]], greedy, polling), 0)
         key = generator(seed, Purpose.HELD_OUT, 1).integers(2**32, size=2, dtype=np.uint32)
         conduct = Conduct(self.masks[run], rates, jnp.asarray(key))
         return Policy(setup.model, conduct, pick(self.memory, run))
-
-
-def load_policy(
-    folder: str | Path,
-    run: int | None = None,
-    *layers: Layer,
-    task: Task | str | None = None,
-    greedy: bool | None = None,
-    polling: bool | None = None,
-    seed: int = 0,
-) -> Policy:
-    """The champion of a stored run.
-
-    Args:
-        run: Which run's; by default that with the best held-out score.
-        layers: Changed settings, as a command gives them.
-        task: The task, if it is an object or code that you have not named on this machine.
-        greedy: Whether to stop exploring; by default, if the task says that this is safe.
-        polling: Whether to choose afresh from the root at every step; by default, as evaluated.
-        seed: For exploration.
-    """
-    folder = expanded(folder)
-    setup, snapshot = open_run(folder, task, {}, layers)
-    if run is None and len(setup.runs) > 1:
-        result = Result.load(folder)
-        run = result.runs.index(result.best)
-    champions = Champions(setup, *snapshot.champions())
-    return champions.policy(run or 0, greedy, polling, seed)
 
 
 @lru_cache(maxsize=8)
@@ -137,11 +116,11 @@ def _compile(model: Model) -> Program:
 
     A call's time is mostly that of handing over its arguments, so the small ones come packed.
     """
-    levels, (weights, layout) = model.nodes.levels, jax.tree.flatten(model.shapes)
+    levels, (weights, structure) = model.nodes.levels, jax.tree.flatten(model.shapes)
 
-    def act_on_words(words: Array, conduct: Array, *weights: Array) -> tuple[Array, Array]:
+    def act_on_words(words: Array, conduct: Array, *weights: Array) -> tuple[Array, ...]:
         calls, step, seen = words[:levels], words[levels], words[levels + 1 :]
-        champion = _packing(model).unpack(conduct), jax.tree.unflatten(layout, weights)
+        champion = _packing(model).unpack(conduct), jax.tree.unflatten(structure, weights)
         return act(model, *champion, calls, model.packing.unpack(seen), step)
 
     words = np.zeros(levels + 1 + len(model.packing.blank()), np.int32)

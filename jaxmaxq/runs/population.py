@@ -8,6 +8,7 @@ import numpy as np
 
 from jaxmaxq.evolution.breeding import FRESH
 from jaxmaxq.evolution.selection import at
+from jaxmaxq.maxq.job import Job
 from jaxmaxq.runs.engine import Engine, Scores, assess
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal
 from jaxmaxq.runs.jobs import UNLIMITED, make_jobs, pick, run_rates
@@ -18,6 +19,8 @@ from jaxmaxq.runs.stopping import Limits
 from jaxmaxq.runs.store import Store
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Indices, Mask
+
+TEST_SHARE = 0.25
 
 
 class _State(NamedTuple):
@@ -85,13 +88,11 @@ class Populations:
         lengths = np.where((proposal.allowance == UNLIMITED) & (usual > 0), usual, longest)[present]
         order = np.argsort(-lengths, kind="stable")
         run, individual = places = tuple(x[order] for x in np.nonzero(present))
-        own, params = pick(proposal, places), environment.params
-        counted, rates = own.trials - own.warm_up, pick(self._rates, run)
-        rates.alpha[:, : len(self._setup.task.graph.composites)] *= own.pace[:, None]
-        jobs = make_jobs(own.masks, rates, params, own.trials, counted, own.keys, own.allowance)
+        cutoff = _scattered(self._search.cutoff(self._past(proposal.going)), proposal.going)
+        jobs = self._jobs(pick(proposal, places), pick(self._rates, run), cutoff[run])
         rows = run * (self._size + 1) + individual
         scores = self._engine.live(store, rows, jobs, lengths=lengths[order])
-        lifetimes = self._lifetimes(pick(scores, np.argsort(order)), proposal.warm_up[present])
+        lifetimes = self._lifetimes(pick(scores, np.argsort(order)))
         return _scattered(lifetimes, present), store
 
     def tell(self, proposal: Proposal, lifetimes: Lifetimes, store: Store) -> None:
@@ -110,6 +111,7 @@ class Populations:
         notes = jax.tree.map(np.copy, notes)
         for field, values in zip(notes, verdict.notes, strict=True):
             field[going] = values
+        notes.extremes[going] = np.fmax(notes.extremes[going], np.fmax.reduce(lived.extremes, 1))
         spent = lifetimes.env_steps.sum(1, dtype=np.int64)
         latest = latest_of(self._records, generations + going)
         self._state = _State(store, generations + going, env_steps + spent, latest, notes)
@@ -141,10 +143,26 @@ class Populations:
         sources[going, :-1] = (own[:, :1] + np.where(plan == FRESH, self._size, plan))[going]
         return sources.reshape(-1, plan.shape[-1])
 
-    def _lifetimes(self, scores: Scores, warm_up: Indices) -> Lifetimes:
+    def _jobs(self, own: Proposal, rates: Tree, cutoff: Indices) -> Job:
+        """Under the robust rule, an allowance ends in a test of the policy as it would load."""
+        setup = self._setup
+        rates.alpha[:, : len(setup.task.graph.composites)] *= own.pace[:, None]
+        is_tested = (own.allowance != UNLIMITED) & setup.model.robust
+        practice = is_tested * np.ceil(own.allowance * (1 - TEST_SHARE)).astype(int)
+        rates = rates._replace(
+            greedy=rates.greedy | is_tested & (setup.greedy is not False),
+            polling=rates.polling | is_tested & setup.config.evaluation.polling,
+        )
+        lives = own.masks, rates, own.trials, own.trials - own.warm_up, own.keys
+        allowance = np.maximum(own.allowance - practice, 1)
+        return make_jobs(
+            setup.task.environment, *lives, practice=practice, allowance=allowance, cutoff=cutoff
+        )
+
+    def _lifetimes(self, scores: Scores) -> Lifetimes:
         tally = scores.tally
-        counted = np.maximum(tally.trials - warm_up, 1)
-        status, steps, returns = assess(scores, counted)
+        counted = np.maximum(tally.counted_trials, 1)
+        status, steps, returns = assess(scores)
         score, fitness = (steps, -steps) if self._setup.task.fitness == "steps" else (returns,) * 2
         variance = np.maximum(tally.counted_squares / counted - (score - tally.first_score) ** 2, 0)
         measured = status, steps, returns, tally.steps, counted, fitness, variance

@@ -4,6 +4,7 @@ import hashlib
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 
 import jax
@@ -13,7 +14,7 @@ from jaxmaxq.caches import trim
 from jaxmaxq.compute.streams import as_key
 from jaxmaxq.errors import UserError
 from jaxmaxq.files import cache_folder, replacing
-from jaxmaxq.maxq.lifetime import Job
+from jaxmaxq.maxq.job import Job
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.jobs import (
@@ -63,10 +64,16 @@ def _lesson_jobs(model: Model, runs: Sequence[Run], number: int) -> Job:
     lesson, graph = model.task.pretraining[number], model.graph
     frozen = set(range(len(graph.subtasks))) - set(skill_slots(model))
     settings = (run.learning.model_copy(update={"leaf_beta": lesson.beta}) for run in runs)
+    rates = stack([make_rates(model, learning, frozen) for learning in settings])
+    # The composites do not learn here, but their choices firm up as a lesson goes on.
+    rates = rates._replace(
+        beta_growth=stack([make_rates(model, x.learning).beta_growth for x in runs])
+    )
+    environment = model.task.environment
     return make_jobs(
+        environment if lesson.params is None else replace(environment, params=lesson.params),
         np.tile(graph.mask(lesson.hierarchy), (len(runs), 1)),
-        stack([make_rates(model, learning, frozen) for learning in settings]),
-        model.task.environment.params if lesson.params is None else lesson.params,
+        rates,
         lesson.trials,
         lesson.trials,
         np.concatenate(

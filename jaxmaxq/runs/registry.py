@@ -25,6 +25,9 @@ FROM_PYTHON = "<python>"
 
 _PLAIN = bool, int, float, str, list, tuple, dict, Path, type(None)
 
+_helpers: set[str] = set()  # the modules beside the last task's file that it imported
+_folders: set[str] = set()  # what was added to `sys.path`
+
 
 def is_users(name: str) -> bool:
     """Whether it is `module:function` or `file.py:function`, and not an installed task's name."""
@@ -107,14 +110,36 @@ def _run_file(path: Path) -> ModuleType:
         raise UserError(f"The task's file {path} does not exist.")
     module = ModuleType(f"jaxmaxq_task_{path.stem}")
     module.__file__, sys.modules[module.__name__] = str(path), module
+    _forget_helpers()
     _import_from(path.parent)
-    exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    known = set(sys.modules)
+    try:
+        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+    finally:
+        _helpers.update(name for name in set(sys.modules) - known if _is_in(path.parent, name))
     return module
+
+
+def _is_in(folder: Path, module: str) -> bool:
+    top = folder / module.partition(".")[0]
+    file = Path(getattr(sys.modules[module], "__file__", None) or "")
+    return file == top.with_suffix(".py") or file.is_relative_to(top)
+
+
+def _forget_helpers() -> None:
+    """They may have been edited, and another task's folder may hold others of the same names."""
+    for name in _helpers:
+        sys.modules.pop(name, None)
+    sys.path[:] = [folder for folder in sys.path if folder not in _folders]
+    _helpers.clear()
+    _folders.clear()
+    importlib.invalidate_caches()
 
 
 def _import_from(folder: Path) -> None:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+        _folders.add(str(folder))
 
 
 @lru_cache(maxsize=16)

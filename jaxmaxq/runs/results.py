@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from jaxmaxq.reports import Report
     from jaxmaxq.runs.policy import Champions, Policy
+    from jaxmaxq.task.task import Task
 
 NONE_FUNCTIONS = "no hierarchy can function"
 """Why a run stopped, if its last generation had only non-functional and diverged individuals."""
@@ -27,7 +28,10 @@ NONE_FUNCTIONS = "no hierarchy can function"
 
 @dataclass(frozen=True)
 class RunResult:
-    """One evolution and its champion."""
+    """One evolution and its champion. Held-out scores are those of the policy as it is loaded.
+
+    The last five are None in a summary from before checkpoint format 3.
+    """
 
     seed: int
     generations: int
@@ -35,10 +39,15 @@ class RunResult:
     heldout_steps: float
     heldout_return: float
     hierarchy: Hierarchy
-    heldout_failures: int  # held-out lifetimes in which the root had no child, or values diverged
+    heldout_failures: int  # held-out lifetimes in which no leaf could run, or values diverged
     diverged: int  # lifetimes during evolution whose values stopped being finite
     stopped: str  # why
     sweep: dict[str, Any]  # its values of the swept settings
+    heldout_error: float | None = None  # the standard error of the task's own measure
+    greedy: bool | None = None  # whether its policy has stopped exploring
+    choosing_score: float | None = None  # on other trials, by which several runs are ranked
+    random_score: float | None = None  # of random play
+    shortfall: str | None = None  # that it never reached a reward, or is no better than that
 
     @property
     def functions(self) -> bool:
@@ -66,16 +75,22 @@ class Result:
 
     @property
     def best(self) -> RunResult:
-        """The run with the best held-out score."""
+        """The best run. It is chosen on other trials than those of its held-out score."""
         return self.runs[self.ranking()[0]]
 
-    def ranking(self) -> list[int]:
-        """The numbers of the runs, from the best held-out score to the worst."""
+    @property
+    def warning(self) -> str | None:
+        """That even the best run has learned nothing of use, and what to try."""
+        return overview.warning(self)
 
-        def cost(number: int) -> tuple[bool, float]:
-            run = self.runs[number]
-            lost = run.heldout_steps if self.fitness == "steps" else -run.heldout_return
-            return not run.functions, lost
+    def ranking(self) -> list[int]:
+        """The numbers of the runs, from the best to the worst. Any that failed come last."""
+
+        def cost(number: int) -> tuple[bool, int, float]:
+            run, sign = self.runs[number], 1 if self.fitness == "steps" else -1
+            own = getattr(run, f"heldout_{self.fitness}")
+            score = own if run.choosing_score is None else run.choosing_score
+            return not run.functions, run.heldout_failures, sign * score
 
         return sorted(range(len(self.runs)), key=cost)
 
@@ -90,15 +105,18 @@ class Result:
         where = f" The records are in {self.folder}." if self.folder else ""
         raise UserError(f"No hierarchy can function: {cause}.{where}")
 
-    def policy(self, run: int | None = None, **options: Any) -> "Policy":
+    def policy(
+        self, run: int | None = None, *, task: "Task | str | None" = None, **options: Any
+    ) -> "Policy":
         """A run's champion, by default the best. The options are those of `load_policy`."""
-        from jaxmaxq.runs.policy import load_policy
+        from jaxmaxq.runs.loading import load_policy
 
         run = self.ranking()[0] if run is None else run
         if self.champions is not None:
-            return self.champions.policy(run, **options)
+            champions = self.champions if task is None else self.champions.in_task(task)
+            return champions.policy(run, **options)
         assert self.folder is not None
-        return load_policy(self.folder, run, **options)
+        return load_policy(self.folder, run, task=task, **options)
 
     def records(self) -> "DataFrame":
         """`generations.csv` as a pandas table, even if the run had no folder."""
@@ -135,7 +153,7 @@ class Result:
         return rows
 
     def to_dict(self) -> dict[str, Any]:
-        totals = ("env_steps", "train_seconds", "compile_seconds", "fitness")
+        totals = ("warning", "env_steps", "train_seconds", "compile_seconds", "fitness")
         runs = [asdict(run) | {"hierarchy": run.hierarchy.to_dict()} for run in self.runs]
         return {name: getattr(self, name) for name in totals} | {"runs": runs}
 
@@ -152,10 +170,13 @@ class Result:
         try:
             data = json.loads(path.read_bytes())
             runs = [RunResult(**r | {"hierarchy": Hierarchy(r["hierarchy"])}) for r in data["runs"]]
+            data.pop("warning", None)
             return cls(**data | {"runs": runs, "folder": path.parent})
         except (OSError, ValueError, KeyError, TypeError):
-            fix = "Resuming the run writes it anew."
-            raise UserError(f"{path} is missing or damaged. {fix}") from None
+            fault = "is damaged" if path.exists() else "does not exist"
+            if not path.exists() and (path.parent / "config.yaml").exists():
+                fault = "is not written yet, as the run is unfinished"
+            raise UserError(f"{path} {fault}. Resuming the run writes it.") from None
 
     def __str__(self) -> str:
         return overview.as_text(self)

@@ -9,9 +9,10 @@ from jaxmaxq.errors import UserError
 from jaxmaxq.schema import Schema
 
 MAX_RUNS = 100_000
+COLDEST = 1e30
 
 Share = Annotated[float, Field(ge=0, le=1)]
-Positive = Annotated[float, Field(gt=0, le=1e30)]
+Positive = Annotated[float, Field(gt=0, le=COLDEST)]
 Lower = BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value)
 OneOrMore = BeforeValidator(lambda v: [v] if isinstance(v, str | dict) else () if v is None else v)
 
@@ -61,7 +62,8 @@ class EvolutionSettings(Schema):
     inheritance: Annotated[Literal["lamarckian", "darwinian"], Lower] = "lamarckian"
     """Whether children inherit what was learned, or only structure."""
     trials: int = Field(16, ge=1, le=10_000_000)
-    """Trials of a held-out lifetime and, for `method=paper`, of each individual in a generation."""
+    """The least trials of a held-out lifetime and, for `method=paper`, the trials of each
+    individual in a generation."""
     counted_trials: Annotated[int | Literal["all"] | None, BeforeValidator(_count_or_all)] = None
     """How many of the last trials make the fitness, or `all`; by default half."""
     initial: Annotated[tuple[Any, ...], OneOrMore] = ()
@@ -114,7 +116,7 @@ class SearchSettings(Schema):
     """For `method=adaptive`."""
 
     steps: int = Field(1000, ge=1, le=10**8)
-    """The steps of a newborn's first life. Its last trial is always played to the end."""
+    """The steps of a newborn's first life. Its last trial is played to the end, or the cutoff."""
     without: Annotated[tuple[Part, ...], OneOrMore] = ()
     """Parts of the search to leave out, for an ablation."""
 
@@ -122,22 +124,30 @@ class SearchSettings(Schema):
 class LearningSettings(Schema):
     algorithm: Annotated[Literal["maxq-q", "maxq-0"], Lower] = "maxq-q"
     """MAXQ-0 ignores pseudo-rewards, and so needs only one completion function."""
-    alpha: Share = 0.1
-    """The composites' learning rate."""
-    leaf_alpha: Share = 0.2
-    """The leaves' learning rate."""
-    gamma: Share = 0.95
-    """The discount of the completion functions."""
-    beta_start: Positive = 1.0
-    """A composite's first inverse temperature."""
+    rule: Annotated[Literal["robust", "paper"], Lower] = "robust"
+    """Ours needs no tuning to a task's rewards. The paper's has other defaults, as given below."""
+    alpha: Share | None = None
+    """The composites' learning rate, at most. By default 1 where it falls with the visits, as in
+    the robust rule's tables and RBFs, and otherwise 0.1."""
+    leaf_alpha: Share | None = None
+    """The leaves' learning rate, at most; by default 1 or 0.2, as for `alpha`."""
+    gamma: Share | None = None
+    """The discount of the completion functions. By default the search chooses it; 0.95 for the
+    paper's rule."""
+    beta_start: Positive = COLDEST
+    """A composite's first inverse temperature. By default so high that selection is ε-greedy; 1 for
+    the paper's rule."""
     beta_growth: float = Field(1.03, ge=1, le=1e6)
     """The factor on a composite's β each time that it ends."""
-    beta_max: Positive = 1e4
-    """The cap on β."""
-    leaf_beta: Positive = 50.0
-    """The skills' inverse temperature."""
-    epsilon: Share = 0.02
-    """Selection turns ε-greedy once the best choice's probability would pass 1 − ε."""
+    beta_max: Positive = COLDEST
+    """The cap on β; 10,000 for the paper's rule."""
+    leaf_beta: Positive = COLDEST
+    """The skills' inverse temperature; 50 for the paper's rule."""
+    epsilon: Share = 0.1
+    """Selection turns ε-greedy once the best choice's probability would pass 1 − ε; 0.02 for the
+    paper's rule."""
+    epsilon_max: Share = 1.0
+    """Under the robust rule, each trial of practice has its own ε, from `epsilon` up to this."""
     all_states: int = Field(0, ge=0, le=10_000)
     """How many of the latest states that a child passed through share its update."""
 
@@ -154,10 +164,11 @@ class ReuseSettings(Schema):
 class EvaluationSettings(Schema):
     repeats: int = Field(16, ge=1, le=100_000)
     """Held-out lifetimes of each champion."""
-    greedy: bool = False
-    """Score it without exploration or learning."""
+    greedy: bool | None = None
+    """Whether the champion stops exploring, in its score and when loaded; by default as the task
+    says."""
     polling: bool = False
-    """Choose afresh from the root at every step, without learning."""
+    """The champion chooses afresh from the root at every step."""
 
 
 class CheckpointSettings(Schema):
@@ -214,11 +225,28 @@ METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "adaptive": {},
     "paper": {"evolution": {"generations": 40, "max_env_steps": None, "stop_when_converged": True}},
 }
+RULE_DEFAULTS: dict[str, dict[str, Any]] = {
+    "robust": {},
+    "paper": {
+        "alpha": 0.1,
+        "leaf_alpha": 0.2,
+        "gamma": 0.95,
+        "beta_start": 1.0,
+        "beta_max": 1e4,
+        "leaf_beta": 50.0,
+        "epsilon": 0.02,
+    },
+}
 ONLY_FOR = {key: "adaptive" for key in FIELDS if key.startswith("search.")} | {
     f"evolution.{name}": "paper"
     for name in ("elites", "tournament", "may_shrink", "always_reset", "density")
 }
 """Settings that one method alone reads."""
 
-_SHARED_BY_ALL_RUNS = {"learning.algorithm", "learning.all_states", "evolution.initial"}
+_SHARED_BY_ALL_RUNS = {
+    "learning.algorithm",
+    "learning.rule",
+    "learning.all_states",
+    "evolution.initial",
+}
 SWEEPABLE = {k for k in FIELDS if k.startswith(("learning.", "evolution."))} - _SHARED_BY_ALL_RUNS

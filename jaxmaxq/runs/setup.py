@@ -3,9 +3,11 @@
 import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property, partial
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache, partial
 from typing import Any, NamedTuple
+
+import cloudpickle
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.files import expanded
@@ -18,15 +20,20 @@ from jaxmaxq.runs.settings import (
     MAX_RUNS,
     METHOD_DEFAULTS,
     ONLY_FOR,
+    RULE_DEFAULTS,
     Config,
     EvolutionSettings,
     LearningSettings,
 )
 from jaxmaxq.schema import validate
+from jaxmaxq.task.digests import Digests, digests_of
 from jaxmaxq.task.graph import Mask
 from jaxmaxq.task.task import Task
 
 TASKS_DEFAULTS = "The task's defaults"
+
+LONGEST_TRIAL = 2**24
+"""Steps after which any trial is stopped, whatever the step limit."""
 
 
 class Run(NamedTuple):
@@ -52,13 +59,43 @@ class Setup:
     @cached_property
     def model(self) -> Model:
         learning = self.config.learning
-        return Model.of(self.task, learning.algorithm == "maxq-q", learning.all_states)
+        variant = learning.algorithm == "maxq-q", learning.all_states, learning.rule == "robust"
+        return _model(self.task, self.digests.exact, *variant)
+
+    @cached_property
+    def digests(self) -> Digests:
+        """Of what the task's functions computed when this call began."""
+        name = self.config.task.name  # installed tasks are not edited
+        is_own = registry.is_users(name) or name == registry.FROM_PYTHON
+        return digests_of(self.task) if is_own else Digests({}, {}, "")
+
+    @property
+    def greedy(self) -> bool | None:
+        """Whether champions stop exploring; None if trials are to tell."""
+        chosen = self.config.evaluation.greedy
+        return self.task.greedy if chosen is None else chosen
 
     @property
     def initial_masks(self) -> list[Mask]:
         fixed = self.config.hierarchy
         hierarchies = [fixed] if fixed else self.config.evolution.initial
         return [self.task.graph.mask(hierarchy) for hierarchy in hierarchies]
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """A task that has a name is made anew. An object mostly holds lambdas, as pickle cannot."""
+        task = None if self.factory else replace(self.task)  # without its cached graph
+        return _unpickled, (self.config.to_dict(), cloudpickle.dumps(task))
+
+
+def _unpickled(config: dict[str, Any], task: bytes) -> Setup:
+    named = Layer({"task.name": config["task"]["name"]})
+    return resolve([named], cloudpickle.loads(task), from_mapping(config))
+
+
+@lru_cache(maxsize=8)
+def _model(task: Task, digest: str, *variant: Any) -> Model:
+    """The same model, and so the same compiled programs, while a task computes the same."""
+    return Model(task, *variant)
 
 
 def split_task(
@@ -93,7 +130,8 @@ def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | No
         layers.append(_without_evolution(given))
     method = to_config(layers).method
     layers.insert(1, from_mapping(task.defaults.get(method, {}), TASKS_DEFAULTS))
-    layers.insert(0, from_mapping(METHOD_DEFAULTS[method]))
+    of_rule = {"learning": RULE_DEFAULTS[to_config(layers).learning.rule]}
+    layers.insert(0, from_mapping(METHOD_DEFAULTS[method] | of_rule))
     _check_method(to_config(layers), to_config(layers[:3]), given)
     layers.append(from_mapping({"task": options, **_self_contained(task, to_config(layers))}))
     config = to_config(layers)
@@ -186,6 +224,7 @@ def _check_against_task(setup: Setup, is_new: bool) -> None:
         raise UserError("method=paper cannot discover subtasks, as it has no mutation.")
     for subtask in reuse.frozen:
         setup.task.graph.slot(subtask)
-    most = (2**31 - 1) // max(setup.task.environment.step_limit, 1)  # steps count in 32 bits
+    longest = min(max(setup.task.environment.step_limit, 1), LONGEST_TRIAL)
+    most = (2**31 - 1) // longest  # steps count in 32 bits
     if max(run.evolution.trials for run in setup.runs) > most:
         raise UserError(f"evolution.trials: expected at most {most:,} at this task's step limit.")

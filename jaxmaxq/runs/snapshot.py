@@ -9,7 +9,8 @@ import numpy as np
 from jaxmaxq.evolution.behaviour import MOST_SITUATIONS
 from jaxmaxq.evolution.selection import ranking
 from jaxmaxq.maxq.model import Memory
-from jaxmaxq.runs.adaptive_search import AdaptiveSearch
+from jaxmaxq.maxq.usage import Extreme
+from jaxmaxq.runs.adaptive_search import AdaptiveSearch, anchor_discounts
 from jaxmaxq.runs.generation import Notes, Search
 from jaxmaxq.runs.jobs import pick
 from jaxmaxq.runs.paper_search import PaperSearch
@@ -60,8 +61,13 @@ def first_snapshot(setup: Setup, runs: Sequence[Run], first: Memory, newborn: Me
         count = run.evolution.population
         masks[:count] = [*given, *search.first_masks(run, count - len(given))]
     memory = jax.tree.map(lambda a, b: np.stack([a] * size + [b], axis=1), first, newborn)
+    if setup.model.robust and setup.config.method == "adaptive":
+        for gamma, run in zip(np.asarray(memory.scales.gamma), runs, strict=True):
+            own = anchor_discounts(setup, run)[: run.evolution.population - len(given)]
+            gamma[len(given) : len(given) + len(own)] = own
     notes = Notes(
         np.zeros((len(runs), size, len(graph.edges)), np.int64),
         np.zeros((len(runs), MOST_SITUATIONS, sum(setup.model.nodes.situation)), np.uint32),
+        np.full((len(runs), len(Extreme)), -np.inf),
     )
     return Snapshot(memory, np.zeros(len(runs), np.int64), records, notes, records.masks[:, 0, 0])

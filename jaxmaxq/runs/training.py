@@ -44,7 +44,10 @@ def evolve(
     """
     task_object, given = split_task(task, settings)
     from_file = [] if config is None else [layers.from_file(Path(config))]
-    return train([*from_file, given], task_object, out, resume, progress, on_generation)
+    result = train([*from_file, given], task_object, out, resume, progress, on_generation)
+    if progress and result.warning and cluster.is_leader():
+        Display(False).tell(result.warning)
+    return result
 
 
 def train(

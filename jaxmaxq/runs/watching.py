@@ -11,7 +11,8 @@ from jax import Array, lax
 
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.xla import compile_fastest
-from jaxmaxq.maxq.lifetime import STRIDE, Job, Life, begin, is_over, stride_numbers, tick
+from jaxmaxq.maxq.job import Job, is_over
+from jaxmaxq.maxq.lifetime import STRIDE, Life, begin, stride_numbers, tick
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import Options, Wiring, wire
@@ -25,7 +26,7 @@ class Ticks(NamedTuple):
     """[T] A trial has one for each step, and then a last one at which nobody acts."""
 
     trial: Array
-    state: Tree  # the environment's, before the step
+    state: Tree  # the environment's, before the step; a random key comes as its data
     observation: Tree
     total: Array  # the return so far
     terminated: Array
@@ -60,9 +61,9 @@ def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
         after = tick(model, job, wiring, before, *numbers)
         return after, Ticks(
             before.tally.trials,
-            before.state,
+            jax.tree.map(_as_numbers, before.state),
             model.packing.unpack(before.percept.seen),
-            before.trial_return,
+            before.trial.total,
             before.percept.terminated,
             before.percept.truncated,
             after.agent.stack.node,
@@ -71,6 +72,12 @@ def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
 
     life, ticks = lax.scan(one, life, stride_numbers(model, job, life.strides))
     return life._replace(strides=life.strides + 1), ticks
+
+
+def _as_numbers(array: Array) -> Array:
+    """NumPy has no type for a random key."""
+    is_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
+    return jax.random.key_data(array) if is_key else array
 
 
 def _along(model: Model, job: Job, wiring: Wiring, life: Life, stack: Stack) -> tuple[Array, Array]:

@@ -9,7 +9,7 @@ from jax import Array
 from jaxmaxq.errors import UserError
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.inputs import Approximator, Input, Reader, read
-from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
+from jaxmaxq.task.subtasks import FAILURE, Composite, Leaf, Subtask
 
 MAX_SLOTS, MAX_EVENTS = 16, 32
 CLAUSES = "while", "until"
@@ -49,7 +49,7 @@ def discover(
     *,
     slots: int = 4,
     approximator: Approximator | None = None,
-    pseudo_reward: float = -1.0,
+    pseudo_reward: float = FAILURE,
     evolves_inputs: bool = False,
 ) -> list[Subtask]:
     """The subtasks of a task whose composites are left to evolution.
@@ -60,7 +60,7 @@ def discover(
         inputs: What the composites see.
         slots: The most composites that a hierarchy can hold, besides the root.
         approximator: How the composites' values are stored.
-        pseudo_reward: For ending anywhere but at the goal.
+        pseudo_reward: For ending anywhere but at the goal. See `Composite`.
         evolves_inputs: Let evolution choose among the inputs, for each composite.
     """
     if not isinstance(slots, int) or not 1 <= slots <= MAX_SLOTS:

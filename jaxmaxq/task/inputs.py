@@ -15,6 +15,10 @@ Reader: TypeAlias = Callable[..., ArrayLike]
 """A function of `(observation)`, or of `(observation, argument)` in a parameterized subtask."""
 
 
+class Unset(float):
+    """A default that tells that nobody chose it. `learning.rule=paper` takes it as it is."""
+
+
 def read(reader: Reader, observation: Tree, argument: ArrayLike) -> Array:
     """Call a reader, with the subtask's argument if it takes one."""
     parameters = inspect.signature(reader).parameters.values()
@@ -38,13 +42,14 @@ class Discrete:
 class Continuous:
     """`size` real numbers, mostly between `low` and `high`.
 
-    Where `known` is false, as for the angle to something out of sight, they are ignored.
+    Passing a bound that was left out is an error. Where `known` is false, as for the angle to
+    something out of sight, the numbers are ignored.
     """
 
     name: str
     reader: Reader
-    low: float = -1.0
-    high: float = 1.0
+    low: float = Unset(-1)
+    high: float = Unset(1)
     size: int = 1
     known: Reader | None = None
 

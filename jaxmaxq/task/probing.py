@@ -1,43 +1,51 @@
 """Faults that show only in values, found by a little random play."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
+from jax.typing import ArrayLike
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.task.environment import TimeStep, Tree
-from jaxmaxq.task.inputs import Discrete, read
-from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
+from jaxmaxq.task.inputs import Continuous, Unset, read
+from jaxmaxq.task.ranges import GIVE_BOUNDS, checks
+from jaxmaxq.task.subtasks import Composite, Leaf
 from jaxmaxq.task.task import Task
 
-TRIALS, STEPS = 16, 32
+TRIALS, STEPS = 16, 256
+
+NARROWEST = 0.1
+"""An input that varies by less is lost between two centres of a grid from -1 to 1."""
 
 
-@partial(jax.tree_util.register_dataclass, data_fields=["value"], meta_fields=["name", "levels"])
+@partial(
+    jax.tree_util.register_dataclass,
+    data_fields=["value", "is_read"],
+    meta_fields=["name", "complaint", "needs_width"],
+)
 @dataclass(frozen=True)
 class Reading:
     name: str
     value: Array
-    levels: int | None = None  # if it is an index
+    is_read: ArrayLike = True
+    complaint: str = ""  # if it must not be read at all; with a field for the value
+    needs_width: bool = False
 
 
 def probe(task: Task) -> None:
-    """Check that every number that learning would read is finite, and every index in range.
-
-    JAX would clamp an index silently.
-    """
+    """Check that every number that learning would read is finite and in range."""
 
     def step(params: Tree, now: tuple[Tree, Tree], key: Array) -> tuple[Tree, Tree]:
         state, observation = now
         result = _act_at_random(task, params, key, state, observation)
         readings = [Reading("The reward", jnp.asarray(result.reward))]
-        for subtask in task.graph.subtasks:
-            own = partial(_where_active, task, subtask, observation, result)
+        for slot, subtask in enumerate(task.graph.subtasks):
+            own = partial(_where_active, task, slot, observation, result)
             readings += jax.vmap(own)(jnp.arange(subtask.arguments))
         return result[:2], (readings, jnp.asarray(result.terminated) | result.truncated)
 
@@ -52,11 +60,19 @@ def probe(task: Task) -> None:
     readings, over = jax.device_get(trials(task.environment.params))
     within_trial = np.cumsum(over, axis=1) - over == 0
     for reading in readings:
-        name, values, count = reading.name, reading.value[within_trial], reading.levels
-        if not np.isfinite(values).all():
-            raise UserError(f"{name} was not finite within {STEPS} random steps.")
-        if count is not None and (wrong := values[(values < 0) | (values >= count)]).size:
-            raise UserError(f"{name} was {wrong[0]}, and must be from 0 to {count - 1}.")
+        _judge(reading, reading.value[within_trial][reading.is_read[within_trial]])
+
+
+def _judge(reading: Reading, values: np.ndarray) -> None:
+    if not np.isfinite(values).all():
+        raise UserError(f"{reading.name} was not finite within {STEPS} random steps.")
+    if reading.complaint and values.size:
+        raise UserError(f"{reading.name} {reading.complaint.format(values[0])}")
+    for own in values.reshape(len(values), -1).T if reading.needs_width and values.size else ():
+        if 0 < np.ptp(own) < NARROWEST:
+            span = f"stayed between {own.min():.3g} and {own.max():.3g} in random play"
+            fault = f"{span}, too little of the default bounds of -1 and 1"
+            raise UserError(f"{reading.name} {fault}. {GIVE_BOUNDS}")
 
 
 def _act_at_random(
@@ -74,35 +90,32 @@ def _act_at_random(
 
 
 def _where_active(
-    task: Task, subtask: Subtask, observation: Tree, result: TimeStep, argument: Array
+    task: Task, slot: int, observation: Tree, result: TimeStep, argument: Array
 ) -> list[Reading]:
-    """Zero where the subtask cannot run, as nothing reads them there."""
-    readings = list(_readings(task, subtask, observation, argument, result))
-    return jax.tree.map(
-        lambda x: jnp.where(subtask.is_active(observation, argument), x, 0), readings
-    )
+    """Where the subtask cannot run, nothing reads them."""
+    active = task.graph.subtasks[slot].is_active(observation, argument)
+    readings = _readings(task, slot, observation, argument, result)
+    return [replace(x, is_read=active & x.is_read) for x in readings]
 
 
 def _readings(
-    task: Task, subtask: Subtask, observation: Tree, argument: Array, result: TimeStep
+    task: Task, slot: int, observation: Tree, argument: Array, result: TimeStep
 ) -> Iterator[Reading]:
-    graph, of = task.graph, f"of '{subtask.name}'"
+    subtask = task.graph.subtasks[slot]
+    of = f"of '{subtask.name}'"
+    for check in checks(task.graph, slot, observation, argument):
+        yield Reading(check.subject, check.value, check.fails, check.complaint)
     for x in subtask.all_inputs():
-        if isinstance(x, Discrete):
-            yield Reading(f"The input '{x.name}' {of}", x.level(observation, argument), x.levels)
-        else:
-            yield Reading(f"The input '{x.name}' {of}", x.share(observation, argument, 0.0))
+        if isinstance(x, Continuous):
+            known = True if x.known is None else read(x.known, observation, argument)
+            unbounded = isinstance(x.low, Unset) and isinstance(x.high, Unset)
+            value = read(x.reader, observation, argument).astype(jnp.float32)
+            yield Reading(f"The input '{x.name}' {of}", value, known, needs_width=unbounded)
     if isinstance(subtask, Leaf) and subtask.reward is not None:
-        yield Reading(
-            f"The reward {of}", jnp.asarray(subtask.reward(observation, result.observation))
-        )
+        reward = jnp.asarray(subtask.reward(observation, result.observation))
+        yield Reading(f"The reward {of}", reward)
     if isinstance(subtask, Composite):
         terminated = jnp.asarray(result.terminated)
         ends = terminated | ~subtask.is_active(result.observation, argument)
         reward = subtask.reward_for_ending(result.observation, argument, terminated)
-        yield Reading(f"The pseudo_reward {of}", jnp.where(ends, reward, 0))
-        for edge in graph.calls[graph.slot(subtask.name)]:
-            if edge.binding is not None:
-                passed = read(edge.binding, observation, argument).astype(jnp.int32)
-                name = f"In '{subtask.name}', the argument of '{edge.name}'"
-                yield Reading(name, passed, graph.subtasks[edge.child].arguments)
+        yield Reading(f"The pseudo_reward {of}", reward, ends)

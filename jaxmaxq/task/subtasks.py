@@ -10,7 +10,10 @@ from jax import Array
 from jax.typing import ArrayLike
 
 from jaxmaxq.task.environment import Tree
-from jaxmaxq.task.inputs import Approximator, Input, Reader, read
+from jaxmaxq.task.inputs import Approximator, Input, Reader, Unset, read
+
+FAILURE = Unset(-1)
+"""The default pseudo-reward. The learner scales it to the task's returns."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +60,7 @@ class Composite(Subtask):
         goal: Its goal states. Without any, its goal is that the environment terminates.
         failure: Its non-goal terminal states. The goal wins where both hold.
         pseudo_reward: A number, given at every non-goal end, or a reader, asked at every end.
+            By default it outweighs whatever a failure could save.
         edge_inputs: For the named children, what the completion function depends on in place
             of `inputs`.
         evolves_inputs: The adaptive search may hide any of its inputs from it.
@@ -64,7 +68,7 @@ class Composite(Subtask):
 
     goal: Reader | None = None
     failure: Reader | None = None
-    pseudo_reward: float | Reader = -1.0
+    pseudo_reward: float | Reader = FAILURE
     edge_inputs: Mapping[str, Sequence[Input]] = field(default_factory=dict)
     evolves_inputs: bool = False
 

@@ -31,10 +31,11 @@ class Task:
 
     Attributes:
         fitness: Whether a hierarchy is judged by a high mean return or by few steps per trial.
+            In the latter, a truncated trial counts as the step limit.
         hierarchies: Hierarchies that settings can refer to by name.
         pretraining: If given, each run learns its skills from these lessons and freezes them.
-        greedy: Whether a loaded policy stops exploring. Turn it off if observations hide part
-            of the state, as an agent that never explores can then get stuck for good.
+        greedy: Whether a champion stops exploring. By default it does, unless trials show that
+            it does better with exploration, as it may if observations hide part of the state.
         checked: Skip the checks with which training starts, and save about a second. It is for a
             task whose own tests call `check_task`.
         defaults: Settings that suit the task, such as `{"learning": {"gamma": 1.0}}`. Those under
@@ -47,7 +48,7 @@ class Task:
     fitness: Literal["return", "steps"] = "return"
     hierarchies: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     pretraining: Sequence[Lesson] = ()
-    greedy: bool = True
+    greedy: bool | None = None
     checked: bool = False
     defaults: Mapping[str, Mapping[str, object]] = field(default_factory=dict)
 

@@ -51,6 +51,9 @@ def make_task(
         pretraining=lessons if pretrain else (),
         greedy=False,
         checked=True,
-        defaults={} if discover else {"paper": {"evolution": {"initial": ["naive"]}}},
+        defaults={
+            "learning": {"rule": "paper"},
+            "paper": {} if discover else {"evolution": {"initial": ["naive"]}},
+        },
     )
     return generalist(task, own) if len(own) > 1 else task

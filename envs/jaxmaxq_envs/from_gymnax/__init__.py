@@ -34,7 +34,13 @@ def make_task(
     function = RBF(centers) if uses_rbf else Network()
     rate, epsilon = (0.5, 0.02) if uses_rbf else (0.1, 0.2)
     defaults: dict[str, dict[str, Any]] = {
-        "learning": {"gamma": 0.99, "alpha": rate, "leaf_alpha": rate, "epsilon": epsilon},
+        "learning": {
+            "rule": "paper",
+            "gamma": 0.99,
+            "alpha": rate,
+            "leaf_alpha": rate,
+            "epsilon": epsilon,
+        },
         "evolution": {"population": 8, "trials": 40},
         "paper": {"evolution": {"generations": 10}},
         "evaluation": {"greedy": True},

@@ -123,7 +123,7 @@ def make_task(discover: bool = False) -> Task:
         _from_events() if discover else _designed(),
         hierarchies={} if discover else {"nested": NESTED},
         defaults={
-            "learning": {"gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
+            "learning": {"rule": "paper", "gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
             "evolution": {"trials": 600, "counted_trials": "all"},
             "paper": {"evolution": {"generations": 5, "density": [0.75, 0.95]}},
             "evaluation": {"greedy": True},

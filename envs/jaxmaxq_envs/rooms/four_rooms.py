@@ -66,7 +66,13 @@ def make_four_rooms(goal: tuple[int, int] = (9, 9)) -> Task:
             | dict.fromkeys(["hallway", "goto_goal"], tuple(MOVES))
         },
         defaults={
-            "learning": {"gamma": 1.0, "alpha": 0.05, "leaf_alpha": 1.0, "beta_max": 3.0},
+            "learning": {
+                "rule": "paper",
+                "gamma": 1.0,
+                "alpha": 0.05,
+                "leaf_alpha": 1.0,
+                "beta_max": 3.0,
+            },
             "evolution": {"trials": 2000},
             "paper": {
                 "evolution": {

@@ -69,7 +69,7 @@ def make_two_rooms(pseudo_rewards: bool = True) -> Task:
             "dietterich": {"root": ["exit", "goto_goal"], "exit": STEPS, "goto_goal": STEPS}
         },
         defaults={
-            "learning": {"gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
+            "learning": {"rule": "paper", "gamma": 1.0, "alpha": 1.0, "leaf_alpha": 1.0},
             "evolution": {"trials": 200},
             "paper": {"evolution": {"generations": 10}},
             "evaluation": {"greedy": True},

@@ -33,6 +33,7 @@ def make_task(
         hierarchies={} if discover else {"dietterich": subtasks.DIETTERICH},
         defaults={
             "learning": {
+                "rule": "paper",
                 "gamma": 1.0,
                 "alpha": alpha,
                 "leaf_alpha": 1.0,

@@ -1,0 +1,72 @@
+"""What a lifetime is given, and what it counts."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmaxq.maxq.faults import no_fault
+from jaxmaxq.maxq.model import Rates
+from jaxmaxq.task.environment import Tree
+
+
+class Job(NamedTuple):
+    """All that decides a lifetime, besides the memory that it starts with."""
+
+    mask: Array  # the hierarchy
+    rates: Rates
+    params: Tree  # the environment's
+    trials: Array
+    warm_up: Array  # how many of the first trials are practice, and not counted
+    practice: Array  # so is any that starts within this many steps; the others then do not learn
+    allowance: Array  # no trial starts once the counted ones have taken this many steps
+    cutoff: Array  # a trial is stopped after this many steps, at most the step limit
+    environment_key: Array  # [2] key data
+    policy_key: Array  # [2]
+
+
+class Trial(NamedTuple):
+    """The one that is under way."""
+
+    steps: Array
+    total: Array  # its return
+    halfway: Array  # its return at half the cutoff
+
+    def after(self, acted: Array, reward: Array, cutoff: Array) -> "Trial":
+        """One more step, or else a new trial."""
+        steps = jnp.where(acted, self.steps + 1, 0)
+        total = jnp.where(acted, self.total + reward, 0)
+        return Trial(steps, total, jnp.where(steps <= cutoff // 2, total, self.halfway))
+
+
+class Tally(NamedTuple):
+    trials: Array  # finished so far
+    steps: Array  # in all trials
+    counted_trials: Array
+    counted_steps: Array
+    forfeited_steps: Array  # those that counted trials did not take, but are scored for
+    counted_return: Array
+    first_score: Array  # the first counted trial's steps or return, whichever is the fitness
+    counted_squares: Array  # of each score less the first, or rounding would swamp the variance
+    functional: Array  # false once the agent could not act
+    fault: Array  # see `Faults`
+
+
+def no_trial() -> Trial:
+    return Trial(jnp.int32(0), jnp.float32(0), jnp.float32(0))
+
+
+def no_tally() -> Tally:
+    count, total = jnp.int32(0), jnp.float32(0)
+    return Tally(
+        count, count, count, count, total, total, total, total, jnp.bool_(True), no_fault()
+    )
+
+
+def is_over(job: Job, tally: Tally) -> Array:
+    return (tally.trials >= job.trials) | (tally.counted_steps >= job.allowance) | ~tally.functional
+
+
+def is_practice(job: Job, tally: Tally, trial: Trial) -> Array:
+    is_early = (tally.steps - trial.steps < job.practice) & (tally.trials + 1 < job.trials)
+    return (tally.trials < job.warm_up) | is_early
