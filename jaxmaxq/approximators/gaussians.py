@@ -40,7 +40,7 @@ def gaussians(centers: tuple[int, ...], readings: Sequence[Reading]) -> tuple[Ar
     There is one for every combination of the inputs' centres, with σ half the spacing between them.
     """
     if not centers:
-        return jnp.ones(1), jnp.float32(1)
+        return jnp.ones(1, jnp.float32), jnp.float32(1)
     # Padding lies so far from any position that its Gaussians are zero.
     points = np.full((len(centers), padded(math.prod(centers))), 1e9, np.float32)
     points[:, : math.prod(centers)] = np.indices(centers).reshape(len(centers), -1)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxmaxq.approximators.gaussians import WIDE, Reading, gaussians, size_of
@@ -147,8 +148,8 @@ def _dot(by_row: Array, index: Array, features: Features) -> Array:
     _, rows, columns = by_row.shape
 
     def term(k: int) -> Array:  # sliced from the whole, so that the entry is never copied
-        size = 1, 1, columns
-        row = lax.dynamic_slice(by_row, (index, k, 0), size, allow_negative_indices=False)
+        start, size = (jnp.int32(index), np.int32(k), np.int32(0)), (1, 1, columns)
+        row = lax.dynamic_slice(by_row, start, size, allow_negative_indices=False)
         return row[0, 0] * features.rows[k]
 
     mixed = pairwise([term(k) for k in range(rows)])

@@ -34,10 +34,10 @@ def get(arrays: Tree, index: ArrayLike) -> Tree:
 
 
 def put(arrays: Tree, index: ArrayLike, entries: Tree) -> Tree:
-    """`array[index] = entry` for each array of a tree."""
+    """`array[index] = entry` for each array of a tree. The array keeps its type."""
     return jax.tree.map(
         lambda x, entry: lax.dynamic_update_index_in_dim(
-            x, entry, index, 0, allow_negative_indices=False
+            x, jnp.asarray(entry, x.dtype), index, 0, allow_negative_indices=False
         ),
         arrays,
         entries,

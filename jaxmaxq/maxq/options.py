@@ -113,7 +113,8 @@ def any_leaf(model: Model, options: Options, draw: Array) -> Array:
     """One of the task's leaf nodes that can run, at random, or NOBODY."""
     first = model.nodes.first_leaf
     can_run = bitsets.contains(options.runnable, jnp.arange(first, model.nodes.count))
-    return jnp.where(can_run.any(), first + sample(can_run.astype(jnp.float32), draw), NOBODY)
+    leaf = first + sample(can_run.astype(jnp.float32), draw)
+    return jnp.where(can_run.any(), leaf, NOBODY)
 
 
 def with_descendants(model: Model, options: Options, asked: Array) -> Array:

@@ -49,8 +49,8 @@ def evaluate(
         choice = rules.choose(q, beta, epsilon, own_draws[graph.depth[slot]])
         return jnp.where(greedy > 0, jnp.argmax(q), choice).astype(jnp.int32)
 
-    def checked(slot: int, argument: Array, *values: Array) -> Values:
-        choice, best, value, chosen = values
+    def checked(slot: int, argument: Array, choice: Array, *values: Array) -> Values:
+        best, value, chosen = (x.astype(jnp.float32) for x in values)
         regret: Tree = value - chosen if model.robust else None
         fault: Tree = model.faults.find(slot, model.packing.unpack(seen), argument)
         return Values(choice, best, value, regret, fault)

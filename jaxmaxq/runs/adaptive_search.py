@@ -11,9 +11,9 @@ from jaxmaxq.evolution.evidence import Evidence, gather
 from jaxmaxq.evolution.mutation import outdated
 from jaxmaxq.evolution.pruning import pruned
 from jaxmaxq.evolution.racing import Field
-from jaxmaxq.evolution.sampling import anchor_mask, first_masks
-from jaxmaxq.evolution.selection import Floats, at, ranking, ranks
-from jaxmaxq.maxq.scales import discounts
+from jaxmaxq.evolution.sampling import first_masks
+from jaxmaxq.evolution.selection import Floats, at, ranking
+from jaxmaxq.runs.anchors import Anchor, anchors
 from jaxmaxq.maxq.usage import Extreme
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal, Verdict
 from jaxmaxq.runs.jobs import UNLIMITED, Purpose, draw_keys, frozen_slots, generator, skill_slots
@@ -43,13 +43,6 @@ LEAST_CUTOFF, SLACK, BLIND_TRIALS = 2000, 4, 16
 Until one has, it may take the steps so far over the third."""
 
 
-def anchor_discounts(setup: Setup, run: Run) -> list[float]:
-    """The γ of each anchor. With several, the race chooses among them."""
-    is_open = setup.model.robust and run.learning.gamma is None
-    count = max(run.evolution.population // 4, 1) if is_open else 1
-    return discounts(setup.task.environment.step_limit)[:count]
-
-
 class AdaptiveSearch:
     def __init__(self, setup: Setup) -> None:
         self._graph, self._nodes = setup.task.graph, setup.model.nodes
@@ -59,7 +52,8 @@ class AdaptiveSearch:
 
     def first_masks(self, run: Run, count: int) -> Mask:
         masks = first_masks(self._graph, generator(run.seed, Purpose.FIRST_POPULATION), count)
-        masks[: len(anchor_discounts(self._setup, run))] = anchor_mask(self._graph)
+        for mask, anchor in zip(masks, self._anchors(run), strict=False):
+            mask[:] = anchor.mask
         return masks
 
     def ask(self, past: Past) -> Proposal:
@@ -150,20 +144,21 @@ class AdaptiveSearch:
         chosen, exists = at(order, turn % count), at(eligible, turn % count) & (turn < count)
         return Candidates(*(at(x, chosen) for x in pool)), exists
 
+    def _anchors(self, run: Run) -> list[Anchor]:
+        return anchors(self._setup.model, run.evolution.population, run.learning.gamma is None)
+
     def _learns(self, masks: Mask, choices: Floats) -> Mask:
         return (choices > 0) | self._graph.members(masks)[..., self._learning_skills].any(-1)
 
     def _anchor(self, past: Past) -> Floats:
-        """[R, P] The weight in the race of the oldest with the `anchor_mask`, one for each γ.
-
-        Where choices must be learned, it may look hopeless for long, and then beat all others.
-        """
-        latest = past.latest
-        whole = (latest.masks == anchor_mask(self._graph)).all(-1) & np.isfinite(latest.merit)
-        count = np.array([[len(anchor_discounts(self._setup, run))] for run in past.runs])
-        oldest = ranks(whole * latest.age) < count
+        """[R, P] The weight in the race of the oldest individuals with the anchors' masks."""
+        latest, chosen = past.latest, np.zeros(past.latest.status.shape, bool)
+        for k, run in enumerate(past.runs):
+            for mask, _ in self._anchors(run):
+                fits = (latest.masks[k] == mask).all(-1) & np.isfinite(latest.merit[k]) & ~chosen[k]
+                chosen[k, (fits * latest.age[k]).argmax()] |= fits.any()
         weight = ANCHOR / np.sqrt(1 + past.generations[:, None] / ANCHOR_GENERATIONS)
-        return (whole & oldest) * weight * ("anchor" not in self._without)
+        return chosen * weight * ("anchor" not in self._without)
 
     def _steps(self, past: Past, field: Field, population: Indices, patient: Mask) -> Indices:
         """A newborn's life is short, so a hopeless one costs little. Survivors share the race."""

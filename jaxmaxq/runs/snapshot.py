@@ -10,7 +10,8 @@ from jaxmaxq.evolution.behaviour import MOST_SITUATIONS
 from jaxmaxq.evolution.selection import ranking
 from jaxmaxq.maxq.model import Memory
 from jaxmaxq.maxq.usage import Extreme
-from jaxmaxq.runs.adaptive_search import AdaptiveSearch, anchor_discounts
+from jaxmaxq.runs.adaptive_search import AdaptiveSearch
+from jaxmaxq.runs.anchors import anchors
 from jaxmaxq.runs.generation import Notes, Search
 from jaxmaxq.runs.jobs import pick
 from jaxmaxq.runs.paper_search import PaperSearch
@@ -63,8 +64,10 @@ def first_snapshot(setup: Setup, runs: Sequence[Run], first: Memory, newborn: Me
     memory = jax.tree.map(lambda a, b: np.stack([a] * size + [b], axis=1), first, newborn)
     if setup.model.robust and setup.config.method == "adaptive":
         for gamma, run in zip(np.asarray(memory.scales.gamma), runs, strict=True):
-            own = anchor_discounts(setup, run)[: run.evolution.population - len(given)]
-            gamma[len(given) : len(given) + len(own)] = own
+            count = run.evolution.population
+            own = anchors(setup.model, count, run.learning.gamma is None)
+            for place, anchor in zip(range(len(given), count), own, strict=False):
+                gamma[place] = anchor.gamma
     notes = Notes(
         np.zeros((len(runs), size, len(graph.edges)), np.int64),
         np.zeros((len(runs), MOST_SITUATIONS, sum(setup.model.nodes.situation)), np.uint32),

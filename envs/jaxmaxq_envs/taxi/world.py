@@ -63,7 +63,7 @@ def step(params: Params, uniforms: Array, state: State, action: Array) -> TimeSt
     after = moved.observation
     changes = state.fickle & (passenger(before) == ABOARD) & (cell(after) != cell(before))
     other = (destination(after) + 1 + (3 * uniforms[1]).astype(jnp.int32)) % len(LANDMARKS)
-    after = jnp.where(changes, after - destination(after) + other, after)
+    after = jnp.where(changes, after - destination(after) + other, after).astype(before.dtype)
     return moved._replace(state=State(after, state.fickle & ~changes), observation=after)
 
 
