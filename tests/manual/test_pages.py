@@ -7,6 +7,8 @@ from following import follow
 from manual_pages import PAGES, REPOSITORY, TUTORIAL, tokens
 from shrinking import common_folder, shrink
 
+NEEDS = {"environments.md": "gymnax", "performance.md": "numba"}  # the extra `test` has neither
+
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
 
@@ -20,6 +22,8 @@ def small_settings(tmp_path_factory, worker_id):
 @pytest.mark.parametrize("page", [p for p in PAGES if p != TUTORIAL], ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, tmp_path):
     """The tutorial runs at its full size, in a test of its own."""
+    if page.name in NEEDS:
+        pytest.importorskip(NEEDS[page.name])
     follow(page, tmp_path)
 
 
