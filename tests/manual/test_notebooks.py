@@ -1,19 +1,41 @@
-"""Each notebook runs from top to bottom in a kernel of its own, with its training cut short."""
+"""Each notebook runs from top to bottom in a kernel of its own, with its training cut short.
+
+`.ci/versions colab` names a kernel like Colab's in COLAB_KERNEL, and the first cell then installs
+into that kernel's environment from the package index. Otherwise it installs the package alone.
+"""
 
 import os
 import re
+import shlex
+from functools import partial
+from importlib.metadata import distributions, version
 from pathlib import Path
+from types import SimpleNamespace
+from unittest import mock
 
 import nbformat
 import pytest
 from following import PIP_OFFLINE, clone
+from IPython.core.inputtransformer2 import TransformerManager
 from manual_pages import REPOSITORY
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
 from shrinking import common_folder
 
 NOTEBOOKS = {path.stem: path for path in sorted(REPOSITORY.glob("notebooks/*.ipynb"))}
+COLAB_KERNEL = os.environ.get("COLAB_KERNEL")
 
+BEFORE_INSTALLING = """
+import google.protobuf, matplotlib.pyplot, numpy, pandas, sys
+from importlib.metadata import packages_distributions, version
+_owners = packages_distributions()
+_loaded = {x: version(x) for module in list(sys.modules) for x in _owners.get(module, [])}
+"""
+AFTER_INSTALLING = """
+assert {x: version(x) for x in _loaded} == _loaded
+assert version("jax") == version("jax-cuda12-plugin") == version("jax-cuda12-pjrt")
+import flax.linen, optax, orbax.checkpoint  # the kernel had its own, which fail with a newer jax
+"""
 SHRINK = """
 import sys, pytest
 sys.path.append({folder!r})
@@ -38,19 +60,29 @@ def with_steps(cell, steps):
 
 @pytest.fixture
 def run(tmp_path, tmp_path_factory, worker_id):
-    """In a copy of the clone, from which the first cell installs into a folder of its own."""
+    """In a copy of the clone."""
     clone(tmp_path)
     (tmp_path / "notebooks").mkdir()
-    variables = {"PIP_TARGET": str(tmp_path / "installed"), "IPYTHONDIR": str(tmp_path / "ipython")}
+    variables = os.environ | {"IPYTHONDIR": str(tmp_path / "ipython")}
     common = common_folder(tmp_path_factory, worker_id)
     shrinking = SHRINK.format(folder=str(Path(__file__).parent), common=str(common))
 
+    def execute(notebook, variables, **options):
+        client = NotebookClient(notebook, timeout=600, **options)
+        client.execute(cwd=tmp_path / "notebooks", env=variables)
+
     def run(notebook, before=""):
         """All that it shows, as text."""
+        installing = notebook.cells[0]
         notebook.cells.insert(1, new_code_cell(shrinking + before))
-        client = NotebookClient(notebook, timeout=600)
-        client.execute(cwd=tmp_path / "notebooks", env=os.environ | PIP_OFFLINE | variables)
-        assert (tmp_path / "installed" / "jaxmaxq").is_dir()
+        if COLAB_KERNEL:
+            checks = [new_code_cell(BEFORE_INSTALLING), new_code_cell(AFTER_INSTALLING)]
+            notebook.cells[:1] = checks[0], installing, checks[1]
+            execute(notebook, variables, kernel_name=COLAB_KERNEL)
+        else:
+            installing.source = installing.source.replace(" {plugins}", "")  # they need an index
+            execute(notebook, variables | PIP_OFFLINE | {"PIP_TARGET": str(tmp_path / "installed")})
+            assert (tmp_path / "installed" / "jaxmaxq").is_dir()
         outputs = [output for cell in notebook.cells for output in cell.get("outputs", [])]
         assert "error" not in [output.output_type for output in outputs]  # as from a display
         return "\n".join(
@@ -66,7 +98,37 @@ def test_a_notebook_is_clean_and_opens_with_the_same_installation(name):
     nbformat.validate(notebook)
     assert not any(cell.get("outputs") for cell in notebook.cells)
     assert notebook.cells[0].source == read("quick_start").cells[0].source
-    assert '%pip install --quiet "{SOURCE}"' in notebook.cells[0].source
+
+
+@pytest.mark.parametrize(
+    ("installed", "asked"),
+    [
+        ([], []),
+        (["nvidia-cudnn-cu12"], []),
+        (["jax-cuda12-plugin", "nvidia-cudnn-cu12"], ["jax[cuda12]"]),
+        (["jax-cuda13-plugin", "nvidia-cudnn-cu12"], ["jax[cuda13-local]"]),
+        (["libtpu"], ["jax[tpu]"]),
+    ],
+)
+def test_the_installation_keeps_what_is_loaded_and_takes_plugins_along(installed, asked, tmp_path):
+    """Among made-up packages, of which only numpy is loaded, and with a stand-in for pip."""
+    for name in ["numpy", "unloaded", *installed]:
+        module = name.replace("-", "_")
+        (info := tmp_path / f"{module}-1.2.dist-info").mkdir()
+        (info / "METADATA").write_text(f"Name: {name}\nVersion: 1.2\n")
+        (info / "top_level.txt").write_text(module)
+    names, calls = {}, []
+
+    def pip(_, line):
+        words = shlex.split(line.format(**names))
+        constraints, *requirements = words[words.index("--constraint") + 1 :]
+        calls.append((Path(constraints).read_text(), requirements))
+
+    names["get_ipython"] = lambda: SimpleNamespace(run_line_magic=pip)
+    code = TransformerManager().transform_cell(read("quick_start").cells[0].source)
+    with mock.patch("importlib.metadata.distributions", partial(distributions, path=[tmp_path])):
+        exec(code, names)
+    assert calls == [(f"numpy=={version('numpy')}", ["..", *asked])]
 
 
 @pytest.mark.parametrize("name", sorted(NOTEBOOKS.keys() - {"quick_start"}))
