@@ -140,27 +140,38 @@ class Verdict(NamedTuple):
 
 
 def verdict(mdp, result, trials=2000):
-    """A greedy policy of the state alone is valued exactly. Any other is played."""
+    """A greedy policy is valued exactly, and one that explores is played."""
     policy, run = result.policy(), result.best
     errors = [run.heldout_error]
-    if run.greedy and list(policy.hierarchy) == ["root"]:
-        played = mdp.value(_chances(mdp, policy))
+    if run.greedy:
+        played = _exact_value(mdp, policy)
     else:
         returns = [_play(mdp, policy, np.random.default_rng(k)) for k in range(trials)]
         played = np.mean(returns)
         errors.append(np.std(returns) / trials**0.5)
-    tolerance = 4 * np.linalg.norm(errors) + 1e-3 * abs(played)
+    tolerance = 4 * np.linalg.norm(errors) + 1e-3 * (abs(played) + abs(mdp.value()))
     return Verdict(*map(float, (mdp.regret(played), run.heldout_return, played, tolerance)))
 
 
-def _chances(mdp, policy):
-    """[S, A] Where it holds no leaf that can run, it takes any."""
-    held = [f"a{k}" in policy.hierarchy["root"] for k in range(mdp.active.shape[1])]
-    chances = mdp.active / mdp.active.sum(1, keepdims=True)
-    for state in np.flatnonzero((mdp.active & held).any(1)):
-        policy.reset()
-        chances[state] = np.arange(len(held)) == policy.act(state)
-    return chances
+def _exact_value(mdp, policy):
+    """It remembers one thing: whether the errand is under way."""
+    chances = np.zeros((2, 2, *mdp.active.shape))  # by that before the step, and after it
+    hierarchy, entries = policy.hierarchy, []
+    for before in range(2):
+        for state, active in enumerate(mdp.active):
+            policy.reset()
+            if before and entries:
+                policy.act(entries[0])
+            action = policy.act(state)
+            after = "errand" in policy.running
+            entries += [state] * after * (not before)
+            chances[before, int(after), state, action] = 1
+            if not after and f"a{action}" not in hierarchy["root"]:  # it took any leaf
+                chances[before, 0, state] = active / active.sum()
+    values = np.zeros((2, len(mdp.active)))
+    for _ in range(mdp.limit):
+        values = (chances * [mdp.action_values(own) for own in values]).sum((1, 3))
+    return values[0, mdp.starts].mean()
 
 
 def _play(mdp, policy, rng):

@@ -57,7 +57,7 @@ def respond(
     observation = model.packing.unpack(seen)
     options = survey(model, wiring, observation)
     endings = once(find_endings, model, stack, options, percept.is_last)
-    learners = once(find_learners, model, rates, stack, endings)
+    learners = once(find_learners, model, rates, stack, surplus, endings, percept.truncated)
     level = jnp.where(rates.polling, 0, endings.resume)
     can_run = bitsets.contains(options.runnable, ROOT)
     stand_in = lax.cond(
@@ -81,7 +81,8 @@ def respond(
     memory = memory._replace(weights=learn(model, rates, memory.weights, experience))
     stack, level = once(straight_to, stack, level, stand_in)
     stack, leaf = descend(model, rates, stack, level, seen, options, values.choice)
-    surplus = surplus and surplus.after_choices(stack, level, values, rates.gamma)
+    if surplus is not None:
+        surplus = surplus.after_choices(stack, level, values, rates.gamma, memory.scales.trust)
 
     action = _action(model, get(stack, leaf), observation)
     goes_on = ~percept.terminated & ~percept.truncated

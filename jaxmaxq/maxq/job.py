@@ -48,6 +48,8 @@ class Tally(NamedTuple):
     counted_return: Array
     first_score: Array  # the first counted trial's steps or return, whichever is the fitness
     counted_squares: Array  # of each score less the first, or rounding would swamp the variance
+    counted_endings: Array  # of those trials, the ones that terminated
+    practice_score: Array  # the sum of the other trials' scores
     functional: Array  # false once the agent could not act
     fault: Array  # see `Faults`
 
@@ -57,10 +59,9 @@ def no_trial() -> Trial:
 
 
 def no_tally() -> Tally:
-    count, total = jnp.int32(0), jnp.float32(0)
-    return Tally(
-        count, count, count, count, total, total, total, total, jnp.bool_(True), no_fault()
-    )
+    counts = "trials", "steps", "counted_trials", "counted_steps", "counted_endings"
+    zeros = {name: jnp.int32(0) if name in counts else jnp.float32(0) for name in Tally._fields}
+    return Tally(**zeros | {"functional": jnp.bool_(True), "fault": no_fault()})
 
 
 def is_over(job: Job, tally: Tally) -> Array:

@@ -14,7 +14,7 @@ from jaxmaxq.maxq.history import History
 from jaxmaxq.maxq.model import Model, Rates, Weights
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.options import argument_passed
-from jaxmaxq.maxq.pseudo_rewards import pseudo_rewards
+from jaxmaxq.maxq.pseudo_rewards import shaping
 from jaxmaxq.maxq.scales import Scales
 from jaxmaxq.maxq.stack import Endings, Stack
 from jaxmaxq.maxq.surplus import Surplus
@@ -51,10 +51,15 @@ class Experience(NamedTuple):
     surplus: Surplus | None  # None under the paper's rule
 
 
-def find_learners(model: Model, rates: Rates, stack: Stack, endings: Endings) -> Array:
-    """With its surplus, a frame can also learn from a child that its own end has cut off."""
+def find_learners(
+    model: Model, rates: Rates, stack: Stack, surplus: Surplus | None, endings: Endings, cut: Array
+) -> Array:
+    """With its surplus, a frame can also learn from a child that is `cut` off by a truncation, or
+    by the frame's own end."""
+    done = endings.child_ended
+    if surplus is not None:
+        done = (done | endings.ended | cut & (stack.node != NOBODY)) & ~surplus.strayed
     slots = take(model.nodes.slot, stack.node)
-    done = endings.child_ended | endings.ended if model.robust else endings.child_ended
     return jnp.where(done & (take(rates.alpha, slots) > 0), slots, NOBODY)
 
 
@@ -147,8 +152,8 @@ def _teach_composite(
 
     percept, there = experience.percept, get(experience.values, frame.node)
     arrival = model.packing.unpack(percept.seen), argument, percept.terminated
-    at_end, each_step = pseudo_rewards(model, own_scales, experience.mask, slot, *arrival)
-    own_surplus = None if surplus is None else surplus + each_step * frame.steps
+    at_end, each_step, heed = shaping(model, own_scales, experience.mask, slot, *arrival)
+    own_surplus = None if surplus is None else heed * surplus + each_step * frame.steps
     return weights._replace(
         inner=update(weights.inner, at_end, there.best, own_surplus),
         outer=None if weights.outer is None else update(weights.outer, 0.0, there.value, surplus),

@@ -73,11 +73,11 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
     if model.robust:
         scales = agent.memory.scales.widened(trial.steps, trial.total)
         agent = agent._replace(memory=agent.memory.with_scales(scales))
-        rates = once(rates_of_trial, job, scales, life.tally, practising)
+        rates = once(rates_of_trial, model, job, scales, life.tally, practising)
         percept = percept._replace(abandoned=is_abandoned(job, scales, trial, percept.truncated))
     agent, decision = respond(model, wiring, rates, agent, percept, draws)
     finished = alive & (percept.terminated | percept.truncated)
-    tally = _count(model, job, life, finished & ~practising)._replace(
+    tally = _count(model, job, life, finished, practising)._replace(
         trials=life.tally.trials + finished,
         steps=life.tally.steps + decision.acts,
         functional=life.tally.functional & (decision.acts | finished | ~alive),
@@ -109,8 +109,8 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
     return Life(agent, state, outcome, trial, life.strides, tally, usage)
 
 
-def _count(model: Model, job: Job, life: Life, counted: Array) -> Tally:
-    """The tally with the score of a trial that has just ended, if that is `counted`.
+def _count(model: Model, job: Job, life: Life, finished: Array, practising: Array) -> Tally:
+    """The tally with the score of a trial that has just `finished`.
 
     One that was stopped before the step limit is scored as if it had gone on as in its second
     half. Where few steps are the aim, any other truncation also counts as the limit.
@@ -123,6 +123,7 @@ def _count(model: Model, job: Job, life: Life, counted: Array) -> Tally:
     total = trial.total + unplayed * (trial.total - trial.halfway) / later_steps
     forfeited = left if by_steps else unplayed
     score = trial.steps + forfeited if by_steps else total
+    counted = finished & ~practising
     first_score = jnp.where(counted & (tally.counted_trials == 0), score, tally.first_score)
     return tally._replace(
         counted_trials=tally.counted_trials + counted,
@@ -131,6 +132,8 @@ def _count(model: Model, job: Job, life: Life, counted: Array) -> Tally:
         counted_return=tally.counted_return + jnp.where(counted, total, 0),
         first_score=first_score,
         counted_squares=tally.counted_squares + jnp.where(counted, score - first_score, 0.0) ** 2,
+        counted_endings=tally.counted_endings + (counted & life.percept.terminated),
+        practice_score=tally.practice_score + jnp.where(finished & practising, score, 0),
     )
 
 

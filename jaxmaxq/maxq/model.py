@@ -34,6 +34,7 @@ class Rates(NamedTuple):
     leaf_beta: Array
     epsilon: Array
     epsilon_max: Array  # in practice, under the robust rule
+    exploring_depth: Array  # subtasks that lie deeper in the graph do not explore
     greedy: Array  # never explore
     polling: Array  # choose afresh from the root at every step
     improvises: Array  # where the root has no child to run, take any leaf that can

@@ -5,26 +5,41 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq.maxq.job import Job, Tally, Trial
-from jaxmaxq.maxq.model import OWN_GAMMA, Rates
+from jaxmaxq.maxq.model import OWN_GAMMA, Model, Rates
 from jaxmaxq.maxq.scales import Scales
 
-GOLDEN = np.uint32(2654435769)
-"""2³² over the golden ratio. Its multiples spread evenly."""
+SPREADING = np.uint32([3242174889, 2447445414])
+"""2³² over the plastic number and its square. Their multiples cover a square evenly."""
 
 
-def rates_of_trial(job: Job, scales: Scales, tally: Tally, practising: Array) -> Rates:
-    """Each trial of practice has an ε of its own. A high one finds what the policy overlooks,
-    and a low one gets far, whatever the size of the rewards."""
-    rates = job.rates
-    turn = (job.policy_key[1] + tally.trials.astype(jnp.uint32) * GOLDEN).astype(jnp.float32)
-    wider = jnp.maximum(rates.epsilon_max - rates.epsilon, 0) * (turn / 2.0**32) ** 2
+def rates_of_trial(
+    model: Model, job: Job, scales: Scales, tally: Tally, practising: Array
+) -> Rates:
+    """Each trial of practice has an ε of its own. A high one finds what the policy overlooks, and
+    a low one gets far, whatever the size of the rewards.
+
+    In half of the trials that learn, subtasks below some depth do not explore, so that their
+    callers see what they are worth.
+    """
+    rates, turns = job.rates, job.policy_key + tally.trials.astype(jnp.uint32) * SPREADING
+    width, depth = turns.astype(jnp.float32) / 2.0**32
+    wider = jnp.maximum(rates.epsilon_max - rates.epsilon, 0) * width**2
+    alpha = jnp.where(practising | (job.practice == 0), rates.alpha, 0)
+    deepest = jnp.floor(2 * depth * _deepest_choice(model))
     return rates._replace(
-        alpha=jnp.where(practising | (job.practice == 0), rates.alpha, 0),
+        alpha=alpha,
         gamma=jnp.where(rates.gamma == OWN_GAMMA, scales.gamma, rates.gamma),
         epsilon=rates.epsilon + jnp.where(practising, wider, 0),
+        exploring_depth=jnp.where((alpha > 0).any(), deepest, rates.exploring_depth),
         greedy=rates.greedy & ~practising,
         polling=rates.polling & ~practising,
     )
+
+
+def _deepest_choice(model: Model) -> int:
+    graph = model.graph
+    skills = [slot for slot, leaf in graph.leaves.items() if leaf.choices > 1]
+    return int(graph.depth[[*range(len(graph.composites)), *skills]].max())
 
 
 def is_abandoned(job: Job, scales: Scales, trial: Trial, truncated: Array) -> Array:

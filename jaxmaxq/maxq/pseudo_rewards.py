@@ -1,18 +1,26 @@
 """What a composite gets for its own ends. It shapes its choices, and its callers never see it."""
 
+from typing import NamedTuple
+
 import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.scales import FAILURE_COST, HURRY, Scales, horizon
+from jaxmaxq.maxq.scales import FAILURE_COST, Scales
 from jaxmaxq.task.discovery import Blank, judge
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.inputs import Unset
 
 
-def pseudo_rewards(
+class Shaping(NamedTuple):
+    at_end: ArrayLike  # R̃, given that the composite ends here
+    each_step: ArrayLike = 0.0
+    heed: ArrayLike = 1.0  # the weight of the task's own rewards
+
+
+def shaping(
     model: Model,
     scales: Scales | None,
     mask: Array,
@@ -20,18 +28,16 @@ def pseudo_rewards(
     observation: Tree,
     argument: Array,
     terminated: Array,
-) -> tuple[ArrayLike, ArrayLike]:
-    """R̃, given that the composite ends here, and what it gets for each step.
-
-    With `scales`, the default outweighs whatever a failure could save. A small cost for each step
-    then leads to the goal even where the task gives no reward on the way.
+) -> Shaping:
+    """With `scales`, the default R̃ outweighs whatever a failure could save. A small cost for each
+    step then leads to the goal even where the task gives no reward on the way.
     """
     composite, genes = model.graph.composites[slot], model.graph.genes
     is_scaled = scales is not None and isinstance(composite.pseudo_reward, Unset)
     # The root's goal is that the trial terminates, but only if few steps are what counts.
     is_bound_to_end = slot != ROOT or model.task.fitness == "steps"
     if not model.pseudo_rewards or (is_scaled and not is_bound_to_end):
-        return 0.0, 0.0
+        return Shaping(0.0)
     has_goal: ArrayLike = composite.goal is not None or slot == ROOT
     succeeded = terminated
     if isinstance(composite, Blank):
@@ -41,6 +47,10 @@ def pseudo_rewards(
         succeeded |= judge(conditions, composite.happening(observation))[1]
     at_end = composite.reward_for_ending(observation, argument, succeeded)
     if scales is None or not is_scaled:
-        return at_end, 0.0
-    hurry = HURRY / horizon(model.task.environment.step_limit)
-    return at_end * FAILURE_COST * scales.stakes, jnp.where(has_goal, -hurry * scales.stakes, 0)
+        return Shaping(at_end)
+    hurry = scales.hurry(model.task.environment.step_limit)
+    return Shaping(
+        at_end=at_end * FAILURE_COST * scales.stakes,
+        each_step=jnp.where(has_goal, -hurry, 0),
+        heed=jnp.where(has_goal & (slot != ROOT), scales.trust, 1),
+    )

@@ -7,32 +7,47 @@ from jax import Array
 
 LONGEST_HORIZON, SHORT_HORIZON = 1000, 100  # steps, however generous the step limit is
 
-FAILURE_COST = 3.0
-"""In stakes. Any stretch of a trial so far has cost at most 2."""
+FAILURE_COST = 4.0
+"""In stakes. Any stretch of a trial so far has cost at most 2, and hurry adds at most 1."""
 
-HURRY = 0.1
-"""What a subtask with a goal is charged, in stakes, for the steps of a whole trial."""
+LEAST_HURRY = 0.01  # in stakes
 
 
 class Scales(NamedTuple):
-    """One individual's. They go with its root's weights."""
+    """One individual's. They go with its root's weights. The search chooses the first two.
+
+    With a `trust` of 0, subtasks are taken to see too little to foretell rewards. Each heeds only
+    its goal, and callers learn what it earns without reading its values.
+    """
 
     gamma: Array  # unless the settings give one
+    trust: Array  # 1 or 0
     longest: Array  # steps of its longest trial
-    returns: Array  # the largest size that a return has had, at any point of a trial
+    gain: Array  # the highest return that it has had, at any point of a trial
+    loss: Array  # the lowest one's negative
 
     def widened(self, steps: Array, total: Array) -> "Scales":
-        longest, returns = jnp.maximum(self.longest, steps), jnp.maximum(self.returns, abs(total))
-        return Scales(self.gamma, longest, returns)
+        return self._replace(
+            longest=jnp.maximum(self.longest, steps),
+            gain=jnp.maximum(self.gain, total),
+            loss=jnp.maximum(self.loss, -total),
+        )
 
     @property
     def stakes(self) -> Array:
         """The unit of default pseudo-rewards. Before any reward, any unit will do."""
-        return jnp.where(self.returns > 0, self.returns, 1.0)
+        largest = jnp.maximum(self.gain, self.loss)
+        return jnp.where(largest > 0, largest, 1.0)
+
+    def hurry(self, step_limit: int) -> Array:
+        """What a subtask with a goal is charged for each step. Costs need no help to do that."""
+        least = jnp.where(self.trust > 0, LEAST_HURRY, 1) * self.stakes
+        return jnp.maximum(self.gain, least) / horizon(step_limit)
 
 
 def first_scales(step_limit: int) -> Scales:
-    return Scales(jnp.float32(discounts(step_limit)[0]), jnp.int32(0), jnp.float32(0))
+    gamma, zero = jnp.float32(discounts(step_limit)[0]), jnp.float32(0)
+    return Scales(gamma, trust=jnp.float32(1), longest=jnp.int32(0), gain=zero, loss=zero)
 
 
 def horizon(step_limit: int) -> int:

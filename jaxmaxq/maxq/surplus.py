@@ -22,21 +22,26 @@ class Surplus(NamedTuple):
 
     amount: Array
     discount: Array  # of the reward of the step that is under way
+    strayed: Array  # a subtask below has explored, so this says nothing of the child's policy
 
     @staticmethod
     def blank(levels: int) -> "Surplus":
-        return Surplus(*jnp.zeros((2, levels), jnp.float32))
+        zeros = jnp.zeros(levels, jnp.float32)
+        return Surplus(zeros, zeros, jnp.zeros(levels, bool))
 
     def after_reward(self, reward: Array) -> "Surplus":
         return self._replace(amount=self.amount + self.discount * reward)
 
-    def after_choices(self, stack: Stack, level: Array, values: Values, gamma: Array) -> "Surplus":
-        """The frames from `level` down have chosen. Each owes its child's value, and is repaid what
-        those below it give up by exploring, which a finished policy will not do."""
+    def after_choices(
+        self, stack: Stack, level: Array, values: Values, gamma: Array, trust: Array
+    ) -> "Surplus":
+        """The frames from `level` down have chosen. Each starts out owing its child's value."""
         levels = np.arange(len(stack.node))
         chose = (levels >= level) & (stack.node != NOBODY)
-        regrets = jnp.where(chose, take(values.regret, stack.node), 0)
-        below = jnp.where(levels > levels[:, None], regrets, 0).sum(1)
-        owed = take(values.value, jnp.roll(stack.node, -1))
-        discount = jnp.where(chose, 1, self.discount * gamma)
-        return Surplus(jnp.where(chose, -owed, self.amount) + discount * below, discount)
+        explores = chose & take(values.explores, stack.node)
+        owed = trust * take(values.value, jnp.roll(stack.node, -1))
+        return Surplus(
+            amount=jnp.where(chose, -owed, self.amount),
+            discount=jnp.where(chose, 1, self.discount * gamma),
+            strayed=self.strayed & ~chose | (explores & (levels > levels[:, None])).any(1),
+        )

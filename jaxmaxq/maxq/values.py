@@ -22,7 +22,7 @@ class Values(NamedTuple):
     choice: Array  # the child or action that it takes if it has to choose
     best: Array  # C̃(a*) + V(a*), which it chooses by
     value: Array  # V = C(a*) + V(a*), which its parents see
-    regret: Array  # V less the value of its choice; None under the paper's rule
+    explores: Array  # its choice is not among the best; None under the paper's rule
     fault: Array  # see `Faults`; None if the task can have none
 
 
@@ -40,20 +40,19 @@ def evaluate(
     graph, nodes = model.graph, model.nodes
     by_slot: dict[int, Values] = {}
     # One array, since each that enters a branch has a cost.
-    settings = jnp.array([rates.epsilon, rates.leaf_beta, rates.greedy])
-    exploration = once(jnp.concatenate, [settings, draws])
+    deepest = jnp.where(rates.greedy, -1, rates.exploring_depth)
+    exploration = once(
+        jnp.concatenate, [jnp.array([rates.epsilon, rates.leaf_beta, deepest]), draws]
+    )
 
-    def choose(slot: int, q: Array) -> Array:
-        epsilon, leaf_beta, greedy, *own_draws = exploration
-        beta = leaf_beta if slot in graph.leaves else memory.beta[slot]
-        choice = rules.choose(q, beta, epsilon, own_draws[graph.depth[slot]])
-        return jnp.where(greedy > 0, jnp.argmax(q), choice).astype(jnp.int32)
-
-    def checked(slot: int, argument: Array, choice: Array, *values: Array) -> Values:
-        best, value, chosen = (x.astype(jnp.float32) for x in values)
-        regret: Tree = value - chosen if model.robust else None
+    def choose(slot: int, argument: Array, q: Array, value: Array) -> Values:
+        epsilon, leaf_beta, deepest, *own_draws = exploration
+        beta, depth = leaf_beta if slot in graph.leaves else memory.beta[slot], graph.depth[slot]
+        choice = rules.choose(q, beta, epsilon, own_draws[depth])
+        choice = jnp.where(depth > deepest, jnp.argmax(q), choice).astype(jnp.int32)
+        explores: Tree = get(q, choice) < q.max() if model.robust else None
         fault: Tree = model.faults.find(slot, model.packing.unpack(seen), argument)
-        return Values(choice, best, value, regret, fault)
+        return Values(choice, jnp.float32(q.max()), jnp.float32(value), explores, fault)
 
     def of_leaf(slot: int, argument: Array) -> Values:
         observation = model.packing.unpack(seen)
@@ -61,8 +60,7 @@ def evaluate(
             memory.weights[slot].inner, observation, argument
         )
         q = once(jax.vmap(action_value), jnp.arange(graph.leaves[slot].choices))
-        choice = choose(slot, q)
-        return checked(slot, argument, choice, q.max(), q.max(), get(q, choice))
+        return choose(slot, argument, q, q.max())
 
     def of_composite(slot: int, argument: Array) -> Values:
         observation, calls = model.sight(slot, wiring.mask, seen), graph.calls[slot]
@@ -76,14 +74,14 @@ def evaluate(
                 for edge, child in zip(calls, children, strict=True)
             ]
         )
+        child_value = child_value * memory.scales.trust if model.robust else child_value
         completion = map_where(allowed, function.value(inner, observation, argument))
         q = once(lambda: jnp.where(allowed, completion + child_value, rules.CLOSED))
-        choice = choose(slot, q)
-        if outer is None:
-            return checked(slot, argument, choice, q.max(), q.max(), get(q, choice))
-        plain = function.value(outer, observation, argument)
-        seen_by_parents = (plain(k) + get(child_value, k) for k in (jnp.argmax(q), choice))
-        return checked(slot, argument, choice, q.max(), *seen_by_parents)
+        value = q.max()
+        if outer is not None:
+            greedy = jnp.argmax(q)
+            value = function.value(outer, observation, argument)(greedy) + get(child_value, greedy)
+        return choose(slot, argument, q, value)
 
     for slot in reversed(range(len(graph.subtasks))):
         of_node = partial(of_leaf if slot in graph.leaves else of_composite, slot)

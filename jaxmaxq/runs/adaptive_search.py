@@ -154,7 +154,7 @@ class AdaptiveSearch:
         """[R, P] The weight in the race of the oldest individuals with the anchors' masks."""
         latest, chosen = past.latest, np.zeros(past.latest.status.shape, bool)
         for k, run in enumerate(past.runs):
-            for mask, _ in self._anchors(run):
+            for mask, _, _ in self._anchors(run):
                 fits = (latest.masks[k] == mask).all(-1) & np.isfinite(latest.merit[k]) & ~chosen[k]
                 chosen[k, (fits * latest.age[k]).argmax()] |= fits.any()
         weight = ANCHOR / np.sqrt(1 + past.generations[:, None] / ANCHOR_GENERATIONS)

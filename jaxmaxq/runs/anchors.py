@@ -21,18 +21,22 @@ LEVELS = 5  # that a continuous number counts for
 class Anchor(NamedTuple):
     mask: Mask
     gamma: float  # for the robust rule, unless the settings give one
+    trust: float = 1.0  # see `Scales`
 
 
 @lru_cache(maxsize=8)
 def anchors(model: Model, population: int, chooses_gamma: bool) -> list[Anchor]:
-    """The hierarchy with every edge. Under the robust rule also each other discount, and the root
-    alone if it could do: a misleading subtask slows the learning of any root that may call it."""
+    """The hierarchy with every edge. The robust rule adds each other discount, and a guard against
+    subtasks that mislead: the root alone if it could do, or else one that ignores their values."""
     graph, (usual, *others) = model.graph, discounts(model.task.environment.step_limit)
     whole = anchor_mask(graph)
     found = [Anchor(whole, usual)]
     if model.robust:
         plain = graph.mask(graph.flat()) if _root_could_do(graph) else whole
-        found += [Anchor(plain, usual)] * (plain != whole).any().item()
+        if (plain != whole).any():
+            found.append(Anchor(plain, usual))
+        elif len(graph.composites) > 1:
+            found.append(Anchor(whole, usual, trust=0.0))
         found += [Anchor(plain, gamma) for gamma in others if chooses_gamma]
     return found[: max(population // PLACES_EACH, 1)]
 

@@ -43,6 +43,7 @@ def make_rates(model: Model, learning: LearningSettings, frozen: Collection[int]
         "alpha": [0 if slot in frozen else _alpha(model, learning, slot) for slot in slots],
         "beta_growth": [1 if slot in frozen else learning.beta_growth for slot in slots],
         "gamma": _gamma(model, learning),
+        "exploring_depth": model.nodes.levels,
     }
     for name in ("beta_max", "leaf_beta", "epsilon", "epsilon_max"):
         numbers[name] = getattr(learning, name)

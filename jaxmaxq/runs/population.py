@@ -92,7 +92,7 @@ class Populations:
         jobs = self._jobs(pick(proposal, places), pick(self._rates, run), cutoff[run])
         rows = run * (self._size + 1) + individual
         scores = self._engine.live(store, rows, jobs, lengths=lengths[order])
-        lifetimes = self._lifetimes(pick(scores, np.argsort(order)))
+        lifetimes = self._lifetimes(*pick((scores, jobs), np.argsort(order)))
         return _scattered(lifetimes, present), store
 
     def tell(self, proposal: Proposal, lifetimes: Lifetimes, store: Store) -> None:
@@ -159,14 +159,20 @@ class Populations:
             setup.task.environment, *lives, practice=practice, allowance=allowance, cutoff=cutoff
         )
 
-    def _lifetimes(self, scores: Scores) -> Lifetimes:
-        tally = scores.tally
+    def _lifetimes(self, scores: Scores, jobs: Job) -> Lifetimes:
+        tally, (uses, *met) = scores.tally, scores.usage
         counted = np.maximum(tally.counted_trials, 1)
         status, steps, returns = assess(scores)
-        score, fitness = (steps, -steps) if self._setup.task.fitness == "steps" else (returns,) * 2
+        score, sign = (steps, -1) if self._setup.task.fitness == "steps" else (returns, 1)
         variance = np.maximum(tally.counted_squares / counted - (score - tally.first_score) ** 2, 0)
-        measured = status, steps, returns, tally.steps, counted, fitness, variance
-        return Lifetimes(*measured, *scores.usage)
+        # A greedy policy that is stuck in every test may be handed over exploring, with all edges.
+        practised = np.maximum(tally.trials - counted, 1)
+        is_stuck = (jobs.practice > 0) & (tally.counted_endings == 0) & (tally.trials > counted)
+        gain = np.maximum(sign * (tally.practice_score / practised - score), 0)
+        gain = np.where(is_stuck & (self._setup.greedy is None), gain, 0)
+        uses = uses + (gain > 0)[:, None] * jobs.mask[:, : uses.shape[1]]
+        judged = sign * score + gain, variance + gain**2
+        return Lifetimes(status, steps, returns, tally.steps, counted, *judged, uses, *met)
 
 
 def _scattered(tree: Tree, places: Mask) -> Tree:

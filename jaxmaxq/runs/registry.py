@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping
 from functools import lru_cache
 from importlib.machinery import PathFinder
 from importlib.metadata import entry_points
+from importlib.util import module_from_spec, spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 from typing import Any, Optional, get_type_hints
@@ -108,8 +109,9 @@ def _run_file(path: Path) -> ModuleType:
     """Afresh each time, so that an edit counts in a notebook too."""
     if not path.is_file():
         raise UserError(f"The task's file {path} does not exist.")
-    module = ModuleType(f"jaxmaxq_task_{path.stem}")
-    module.__file__, sys.modules[module.__name__] = str(path), module
+    spec = spec_from_file_location(f"jaxmaxq_task_{path.stem}", path)
+    assert spec is not None
+    module = sys.modules[spec.name] = module_from_spec(spec)
     _forget_helpers()
     _import_from(path.parent)
     known = set(sys.modules)

@@ -63,11 +63,12 @@ def first_snapshot(setup: Setup, runs: Sequence[Run], first: Memory, newborn: Me
         masks[:count] = [*given, *search.first_masks(run, count - len(given))]
     memory = jax.tree.map(lambda a, b: np.stack([a] * size + [b], axis=1), first, newborn)
     if setup.model.robust and setup.config.method == "adaptive":
-        for gamma, run in zip(np.asarray(memory.scales.gamma), runs, strict=True):
+        gamma, trust = np.asarray(memory.scales.gamma), np.asarray(memory.scales.trust)
+        for k, run in enumerate(runs):
             count = run.evolution.population
             own = anchors(setup.model, count, run.learning.gamma is None)
             for place, anchor in zip(range(len(given), count), own, strict=False):
-                gamma[place] = anchor.gamma
+                gamma[k, place], trust[k, place] = anchor.gamma, anchor.trust
     notes = Notes(
         np.zeros((len(runs), size, len(graph.edges)), np.int64),
         np.zeros((len(runs), MOST_SITUATIONS, sum(setup.model.nodes.situation)), np.uint32),

@@ -79,7 +79,7 @@ def _act_at_random(
     task: Task, params: Tree, key: Array, state: Tree, observation: Tree
 ) -> TimeStep:
     environment, leaves = task.environment, task.graph.leaves.values()
-    draws = jax.random.uniform(key, (2 + environment.uniforms,))
+    draws = jax.random.uniform(key, (2 + environment.uniforms,), jnp.float32)
     actions = [
         leaf.act(observation, jnp.int32(0), (draws[0] * leaf.choices).astype(jnp.int32))
         for leaf in leaves

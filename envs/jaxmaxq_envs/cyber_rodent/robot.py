@@ -66,22 +66,21 @@ def _noise(uniforms: Array) -> Noise:
 
 def reset(arena: Arena, key: Array) -> tuple[State, Observation]:
     """At the centre of the nest, facing anywhere."""
-    heading = jax.random.uniform(jax.random.fold_in(key, 1), minval=-math.pi, maxval=math.pi)
+    heading = jax.random.uniform(jax.random.fold_in(key, 1), (), jnp.float32, -math.pi, math.pi)
     return restart(arena, key, State(arena.nest[0], arena.nest[1], heading, jnp.bool_(False)))
 
 
 def restart(arena: Arena, key: Array, state: State) -> tuple[State, Observation]:
     """Where the last trial ended, with the battery put back."""
     state = state._replace(carrying=jnp.bool_(False))
-    return state, sense(
-        arena, _noise(jax.random.uniform(key, (UNIFORMS,))), state, jnp.bool_(False), jnp.float32(0)
-    )
+    noise = _noise(jax.random.uniform(key, (UNIFORMS,), jnp.float32))
+    return state, sense(arena, noise, state, jnp.bool_(False), jnp.float32(0))
 
 
 def step(arena: Arena, uniforms: Array, state: State, wheels: Array) -> TimeStep:
     """Drive with (left, right) wheel speeds, given as shares of the top speed."""
     noise = _noise(uniforms)
-    left, right = (wheels + noise.wheels) * TOP_SPEED
+    left, right = (jnp.float32(wheels) + noise.wheels) * TOP_SPEED
     heading = state.heading + (right - left) * (TIME_STEP / WHEEL_BASE)
     heading -= math.tau * jnp.floor(heading / math.tau + 0.5)
     cos, sin, travel = jnp.cos(heading), jnp.sin(heading), (left + right) * (TIME_STEP / 2)
@@ -160,7 +159,7 @@ def sense(
     arena: Arena, noise: Noise, state: State, delivered: Array, progress: Array
 ) -> Observation:
     cos, sin = jnp.cos(state.heading), jnp.sin(state.heading)
-    ray_cos, ray_sin = np.cos(RAY_ANGLES), np.sin(RAY_ANGLES)
+    ray_cos, ray_sin = np.array([np.cos(RAY_ANGLES), np.sin(RAY_ANGLES)], np.float32)
     dx, dy = cos * ray_cos - sin * ray_sin, sin * ray_cos + cos * ray_sin
     gaps = cast(arena.walls, state.x, state.y, dx, dy) - BODY_RADIUS
     proximity = (jnp.clip(gaps, NEAR, FAR) - NEAR) * (2 / (FAR - NEAR)) - 1 + noise.proximity
