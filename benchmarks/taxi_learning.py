@@ -23,7 +23,7 @@ from jaxmaxq.maxq.agent import respond, wake
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.options import wire
 from jaxmaxq.runs.jobs import draw_keys, example_job, make_rates
-from jaxmaxq.runs.settings import LearningSettings
+from jaxmaxq.runs.settings import RULE_DEFAULTS, LearningSettings
 
 GOOD_ENOUGH, PATIENCE = 7.5, 100_000
 TUNING_SEEDS, SEEDS = range(100, 105), range(16)
@@ -91,10 +91,12 @@ class Learner:
 
     def median(self, hierarchy, settings, seeds, patience=PATIENCE):
         learning = {name: value for name, value in settings.items() if name != "initial"}
-        rates = make_rates(self.model, LearningSettings(**learning, leaf_alpha=1))
+        rates = make_rates(
+            self.model, LearningSettings(**RULE_DEFAULTS["paper"] | learning | {"leaf_alpha": 1})
+        )
         task = taxi.make_task(abstraction=self.abstraction, initial=settings["initial"])
         newborn = Model(task).newborn(jax.random.key(0), settings["beta_start"])
-        job = self.job._replace(edges=self.task.graph.mask(hierarchy), rates=rates)
+        job = self.job._replace(mask=self.task.graph.mask(hierarchy), rates=rates)
         keys = [draw_keys(np.random.default_rng(seed), 1)[0] for seed in seeds]
         jobs = [job._replace(environment_key=a, policy_key=b) for a, b in keys]
         return float(np.median([self.run(job, newborn, np.int32(patience)) for job in jobs]))

@@ -43,7 +43,7 @@ def _hint(typed: str, value: str | None, options: Collection[str], usage: str) -
     if name not in keys and (nearest(f"--{typed}", options, cutoff=0.75) or not takes_settings):
         return None
     key = keys.get(nearest(name, keys, cutoff=0.8) or "", f"task.{name}")
-    is_switch = key in FIELDS and FIELDS[key].annotation is bool
+    is_switch = key in FIELDS and FIELDS[key].annotation in (bool, bool | None)
     if is_switch and (value or "").lower() not in ("false", "no", "off", "0"):
         value = "true"
     pair = shlex.quote(f"{key}={value or 'VALUE'}")

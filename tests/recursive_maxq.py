@@ -192,14 +192,12 @@ class RecursiveMaxQ:
         while True:
             child = self.choose(call, len(ancestors), self.beta[name])
             callee = self.callee(call, child, self.s)
-            states, finished = self.execute(callee, [*ancestors, call])
+            states, finished = self.run_child(call, child, callee, ancestors)
             visited += states
-            if finished:
-                self.learn(call, child, states)
             self.check_learned(call, child, states[0])
             self.note(call, child, callee, finished)
             if self.has_ended(call):
-                self.beta[name] = min(self.beta[name] * self.rates.beta_growth, self.rates.beta_max)
+                self.beta[name] = min(self.beta[name] * self.growth[name], self.rates.beta_max)
                 return visited, True
             if (
                 self.timed_out
@@ -207,6 +205,12 @@ class RecursiveMaxQ:
                 or (self.rates.polling and ancestors)
             ):
                 return visited, False
+
+    def run_child(self, call, child, callee, ancestors):
+        states, finished = self.execute(callee, [*ancestors, call])
+        if finished:
+            self.learn(call, child, states)
+        return states, finished
 
     def act(self, call, level):
         """Eq. 16, scaled into the range of the reward. Without a discount it is Eq. 23."""
@@ -239,10 +243,10 @@ class RecursiveMaxQ:
         self.events["ε-greedy explores" if capped else "Boltzmann explores"] += int(explores)
         return chosen
 
-    def live(self, ticks, rates, alpha):
+    def live(self, ticks, rates, alpha, growth):
         """Returns the rewards of each trial, the last unfinished, and whether it functioned."""
         self.ticks, self.rates, self.alpha, self.trials = ticks, rates, alpha, []
-        self.tick, self.now = -1, None
+        self.tick, self.now, self.growth = -1, None, growth
         try:
             while True:
                 self.trials.append([])

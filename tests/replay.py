@@ -22,7 +22,7 @@ def _stored(model, memory, slot, observation, argument, choice):
     value = model.functions[slot].value
     return [
         None if own is None else value(own, observation, argument)(choice)
-        for own in memory.weights[slot]
+        for own in memory.weights[slot][:2]
     ]
 
 
@@ -78,7 +78,7 @@ class Recorder:
         model, count, rng = self.model, len(masks), np.random.default_rng(seed)
         environment, trials = model.task.environment, 10**6
         jobs = make_jobs(
-            masks, stack(rates), environment.params, trials, trials - WARM_UP, draw_keys(rng, count)
+            environment, masks, stack(rates), trials, trials - WARM_UP, draw_keys(rng, count)
         )
         widths = environment.uniforms, model.nodes.levels
         random = [rng.random((count, self.ticks, width), np.float32) for width in widths]
@@ -122,7 +122,8 @@ def follow(model, reference, rates, recording, probes=40):
     """Asserts that the reference agrees at every tick, and on all values and counts at the end."""
     (memory, tally, ticks), graph = recording, model.graph
     alpha = dict(zip(graph.names, rates.alpha.tolist(), strict=True))
-    trials, functional = reference.live(ticks, rates, alpha)
+    growth = {name: rates.beta_growth.max() if rate else 1 for name, rate in alpha.items()}
+    trials, functional = reference.live(ticks, rates, alpha, growth)
 
     counted = trials[WARM_UP:-1]
     assert (tally.functional, tally.trials) == (functional, len(trials) - 1)

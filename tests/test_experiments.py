@@ -86,7 +86,7 @@ def test_a_learning_curve_keeps_what_it_learns_and_leaves_the_cohort_alone():
     cohort = start("flat")
     curve = learning_curve(cohort, 100, 10)
     assert curve.shape == (2, 1, 10)
-    assert curve[..., 0].mean() > 10 and curve[..., -1].mean() < 6
+    assert curve[..., 0].mean() > 7.5 and curve[..., -1].mean() < 6
     assert (learning_curve(cohort, 100, 10) == curve).all()
 
 

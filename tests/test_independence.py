@@ -11,10 +11,11 @@ import pytest
 import jaxmaxq
 from jaxmaxq.evolution.sampling import random_masks
 from jaxmaxq.maxq import block
-from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.jobs import draw_keys, make_jobs, make_rates, pick, stack
+from jaxmaxq.runs.layers import from_mapping
 from jaxmaxq.runs.settings import ComputeSettings, LearningSettings
+from jaxmaxq.runs.setup import resolve
 
 JOBS, HISTORY = 20, 2
 LESSON = jaxmaxq.Lesson({"root": ["shuffle", "grab"]}, trials=3, beta=2.0)
@@ -43,10 +44,13 @@ def traces():
 
 def live(order, **compute):
     """The outcomes of the same lifetimes, of all lengths, when they run in this order."""
-    model, rng = Model.of(TASK, True, HISTORY), np.random.default_rng(0)
+    model = resolve([from_mapping({"learning.all_states": HISTORY})], TASK).model
+    rng = np.random.default_rng(0)
     masks = random_masks(model.graph, rng, JOBS, (0.3, 0.9))
     rates = stack([make_rates(model, LearningSettings(alpha=a)) for a in rng.random(JOBS)])
-    jobs = make_jobs(masks, rates, None, rng.integers(1, 40, JOBS), 1, draw_keys(rng, JOBS))
+    jobs = make_jobs(
+        TASK.environment, masks, rates, rng.integers(1, 40, JOBS), 1, draw_keys(rng, JOBS)
+    )
     engine = Engine(model, ComputeSettings(**compute), JOBS)
     store = engine.store(stack([model.newborn(jax.random.key(0), b + 1) for b in range(JOBS)]), 1)
     scores = engine.live(store, order, pick(jobs, order))

@@ -9,7 +9,8 @@ import jax
 import numpy as np
 import pytest
 from recursive_maxq import RecursiveMaxQ
-from replay import Recorder, follow
+from recursive_robust import RecursiveRobust
+from replay import MODES, Recorder, follow
 
 from jaxmaxq.evolution.sampling import random_masks
 from jaxmaxq.maxq.model import Model
@@ -118,6 +119,24 @@ def test_a_trial_goes_on_from_the_last_unless_that_timed_out(variant):
     for last, start in endings:
         assert (start.move == errands.RESTARTED) == last.terminated
         assert start.target == last.state.target or not last.terminated
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_every_update_of_the_robust_rule_is_that_of_its_recursion(mode):
+    """With a trust of 0, values would tie, and rounding would decide which is best."""
+    model, trusts, events = Model(errands.make_task(3), robust=True), [1, 0.5, 1, 0.5], Counter()
+    graph, newborn = model.graph, model.newborn(jax.random.key(0), 1.0)
+    masks = np.array([graph.mask(DEEP)] * 2 + [np.ones(len(graph.edges), bool)] * 2)
+    rates = make_rates(model, LearningSettings(gamma=0.9, beta_growth=1))
+    memories = [newborn.with_scales(newborn.scales._replace(trust=np.float32(x))) for x in trusts]
+    recordings = Recorder(model, mode, ticks=600)(masks, [rates] * 4, memories, seed=0)
+    for mask, trust, recording in zip(masks, trusts, recordings, strict=True):
+        task = errands.plain_subtasks(3), errands.BINDINGS, graph.hierarchy(mask)
+        reference = RecursiveRobust(*task, errands.STEP_LIMIT, trust=trust)
+        follow(model, reference, rates, recording, probes=12)
+        events += reference.events
+    rare = {"visits lower the rate", "a child explored", "learns from a child that was cut off"}
+    assert rare | {"non-goal end", "terminated", "depth 4"} <= set(events)
 
 
 class ValueOmitsCompletion(RecursiveMaxQ):

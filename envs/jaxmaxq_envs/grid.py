@@ -52,5 +52,5 @@ class Grid:
 
 
 def moves(parents: Sequence[str], count: int = len(MOVES)) -> list[Action]:
-    """The first `count` moves as leaves. Each costs the same everywhere, so they have no inputs."""
+    """The first `count` moves as leaves."""
     return [Action(name, k, parents=parents) for k, name in enumerate(list(MOVES)[:count])]

@@ -15,12 +15,20 @@ DOUBT = 2.0
 HOPE = 1.5
 """Standard errors that are added to a claim to go on."""
 
-PARSIMONY, FADING_TRIALS = 0.25, 500
-"""What one choice per situation must earn, in standard deviations of a trial's fitness. It is a
-prior, which fades once some individual has had about so many trials."""
+PARSIMONY = 0.25
+"""What one choice per situation must earn at first, in standard deviations of a trial's fitness."""
 
-ANY_CHOICE = 0.05
-"""What it must always earn to have choices at all."""
+
+class Handicap(NamedTuple):
+    fading_trials: float  # `PARSIMONY` fades once some individual has had about so many trials
+    lasting: float  # what it must always earn to have choices at all
+
+
+WHILE_LEARNING = Handicap(fading_trials=500, lasting=0.05)
+"""For one that is judged as it learns, and could unlearn."""
+
+IN_TESTS = Handicap(fading_trials=10, lasting=0.0)
+"""About one standard error, so that it only breaks ties."""
 
 
 class Field(NamedTuple):
@@ -31,19 +39,19 @@ class Field(NamedTuple):
     shares: Floats  # of the race's steps
 
 
-def worth(evidence: Evidence, choices: Floats, without: Collection[str]) -> Floats:
-    """Its fitness, less a handicap for what it has to learn, and could unlearn."""
-    fading = 1 + evidence.trials.max(1, keepdims=True) / FADING_TRIALS
-    handicap = PARSIMONY * np.cbrt(choices) / np.sqrt(fading) + ANY_CHOICE * (choices > 0)
-    return evidence.mean - handicap * np.sqrt(evidence.usual_variance()) * (
-        "parsimony" not in without
-    )
+def worth(evidence: Evidence, choices: Floats, handicap: Handicap | None) -> Floats:
+    """Its fitness, less a handicap for what it has to learn."""
+    if handicap is None:
+        return evidence.mean
+    fading = 1 + evidence.trials.max(1, keepdims=True) / handicap.fading_trials
+    deviations = PARSIMONY * np.cbrt(choices) / np.sqrt(fading) + handicap.lasting * (choices > 0)
+    return evidence.mean - deviations * np.sqrt(evidence.usual_variance())
 
 
-def merit(evidence: Evidence, choices: Floats, retried: Mask, without: Collection[str]) -> Floats:
+def merit(evidence: Evidence, worths: Floats, retried: Mask, without: Collection[str]) -> Floats:
     """What ranks a generation. Luck may have selected a newcomer, so the champion is one of those
     `retried` on fresh trials."""
-    value = np.where(evidence.trials > 0, worth(evidence, choices, without), np.nan)
+    value = np.where(evidence.trials > 0, worths, np.nan)
     if "confirmation" in without:
         return value
     value -= DOUBT * evidence.error()
@@ -54,18 +62,17 @@ def merit(evidence: Evidence, choices: Floats, retried: Mask, without: Collectio
 def survivors(
     evidence: Evidence,
     merits: Floats,
-    choices: Floats,
+    value: Floats,
     learns: Mask,
     reserved: Floats,
     room: Indices,
-    without: Collection[str],
 ) -> Field:
     """The champion and those that may yet beat it, as far as there is `room` [R, 1].
 
     The k-th most promising gets steps in proportion to 1 / k. One with a `reserved` weight gets
-    at least that, whatever its promise.
+    at least that, whatever its promise. `value` is each one's `worth`.
     """
-    size, value = merits.shape[1], worth(evidence, choices, without)
+    size = merits.shape[1]
     promise = np.where(np.isfinite(merits), value + HOPE * evidence.error() + evidence.gain, np.nan)
     best = ranking(merits)[:, :1]
     contends = promise >= at(value, best)

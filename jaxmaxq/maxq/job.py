@@ -69,5 +69,4 @@ def is_over(job: Job, tally: Tally) -> Array:
 
 
 def is_practice(job: Job, tally: Tally, trial: Trial) -> Array:
-    is_early = (tally.steps - trial.steps < job.practice) & (tally.trials + 1 < job.trials)
-    return (tally.trials < job.warm_up) | is_early
+    return (tally.trials < job.warm_up) | (tally.steps - trial.steps < job.practice)

@@ -8,7 +8,7 @@ from jaxmaxq.maxq.job import Job, Tally, Trial
 from jaxmaxq.maxq.model import OWN_GAMMA, Model, Rates
 from jaxmaxq.maxq.scales import Scales
 
-SPREADING = np.uint32([3242174889, 2447445414])
+SPREADING = np.array([3242174889, 2447445414], np.uint32)
 """2³² over the plastic number and its square. Their multiples cover a square evenly."""
 
 

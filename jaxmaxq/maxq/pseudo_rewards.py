@@ -38,7 +38,7 @@ def shaping(
     is_bound_to_end = slot != ROOT or model.task.fitness == "steps"
     if not model.pseudo_rewards or (is_scaled and not is_bound_to_end):
         return Shaping(0.0)
-    has_goal: ArrayLike = composite.goal is not None or slot == ROOT
+    has_goal = jnp.bool_(composite.goal is not None or slot == ROOT)
     succeeded = terminated
     if isinstance(composite, Blank):
         conditions = mask[genes.conditions[genes.blanks.index(slot)]]

@@ -51,7 +51,7 @@ def note(
     for word in situation:
         salt = (salt ^ word ^ salt >> 15) * SCATTER
     row = jnp.where(had_to_act, salt >> 32 - TABLE_BITS, 2**TABLE_BITS)
-    return usage._replace(uses=uses, situations=put(usage.situations, row, situation))
+    return usage._replace(uses=uses, situations=put(usage.situations, row, situation * had_to_act))
 
 
 def note_step(usage: Usage, acted: Array, reward: Array, length: Array) -> Usage:

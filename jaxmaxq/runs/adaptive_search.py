@@ -13,8 +13,8 @@ from jaxmaxq.evolution.pruning import pruned
 from jaxmaxq.evolution.racing import Field
 from jaxmaxq.evolution.sampling import first_masks
 from jaxmaxq.evolution.selection import Floats, at, ranking
-from jaxmaxq.runs.anchors import Anchor, anchors
 from jaxmaxq.maxq.usage import Extreme
+from jaxmaxq.runs.anchors import Anchor, anchors
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal, Verdict
 from jaxmaxq.runs.jobs import UNLIMITED, Purpose, draw_keys, frozen_slots, generator, skill_slots
 from jaxmaxq.runs.records import Records
@@ -49,6 +49,8 @@ class AdaptiveSearch:
         self._setup = setup
         self._learning_skills = list(set(skill_slots(setup.model)) - set(frozen_slots(setup)))
         self._first_steps, self._without = setup.config.search.steps, setup.config.search.without
+        handicap = racing.IN_TESTS if setup.model.robust else racing.WHILE_LEARNING
+        self._handicap = None if "parsimony" in self._without else handicap
 
     def first_masks(self, run: Run, count: int) -> Mask:
         masks = first_masks(self._graph, generator(run.seed, Purpose.FIRST_POPULATION), count)
@@ -60,8 +62,9 @@ class AdaptiveSearch:
         latest, place = past.latest, np.arange(past.latest.status.shape[1])
         population = np.array([[run.evolution.population] for run in past.runs])
         choices, room = latest.choices, np.maximum(population // 2, 1)
-        standings = latest.evidence(), latest.merit, choices, self._learns(latest.masks, choices)
-        field = racing.survivors(*standings, self._anchor(past), room, self._without)
+        worths = racing.worth(latest.evidence(), choices, self._handicap)
+        standings = latest.evidence(), latest.merit, worths, self._learns(latest.masks, choices)
+        field = racing.survivors(*standings, self._anchor(past), room)
         turn = np.maximum(place - field.stays.sum(1, keepdims=True), 0)
         children, is_born = self._children(past, field, turn)
 
@@ -112,7 +115,8 @@ class AdaptiveSearch:
         if "evidence" not in self._without:
             old = Evidence(*map(earlier, past.latest.evidence()))
             evidence = gather(old, evidence, self._learns(proposal.masks, choices))
-        merit = racing.merit(evidence, choices, retried, self._without)
+        worths = racing.worth(evidence, choices, self._handicap)
+        merit = racing.merit(evidence, worths, retried, self._without)
         uses = earlier(past.notes.uses) + lifetimes.uses
         age = earlier(past.latest.age) + lifetimes.env_steps
         signature *= proposal.trials > 0

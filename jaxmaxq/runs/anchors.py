@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from jaxmaxq.evolution.sampling import anchor_mask
-from jaxmaxq.maxq.scales import discounts
 from jaxmaxq.maxq.model import Model
+from jaxmaxq.maxq.scales import discounts
 from jaxmaxq.task.graph import ROOT, Graph, Mask
 from jaxmaxq.task.inputs import Discrete
 from jaxmaxq.task.subtasks import Subtask

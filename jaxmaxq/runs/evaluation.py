@@ -42,10 +42,11 @@ def summarize(
     masks, memory = snapshot.champions()
     own = cluster.own_share(len(runs))
     examiner = Examiner(setup, runs[own], engine, pick(snapshot, own))
-    greedy = greedy_as_in(setup, earlier)[own] if earlier else examiner.choose_greedy()
+    # What is chosen by one set of trials owes part of its score in those to luck.
+    greedy, choosing = examiner.choose(
+        greedy_as_in(setup, earlier)[own] if earlier else setup.greedy
+    )
     scores = examiner.score(greedy, Purpose.HELD_OUT)
-    # The best of many by one set of trials would owe part of its score to luck.
-    choosing = examiner.score(greedy, Purpose.CHOOSING) if len(runs) > 1 else None
     examined = greedy, scores, choosing, examiner.score_random_play()
     greedy, scores, choosing, random = cluster.gather(examined, len(runs))
     stopped = Limits(runs).reasons(snapshot.latest(), snapshot.generations, env_steps)
@@ -66,7 +67,7 @@ def summarize(
             sweep=run.swept,
             heldout_error=float(scores.error[k]),
             greedy=bool(greedy[k]),
-            choosing_score=choosing and float(sign * choosing.fitness[k]),
+            choosing_score=float(sign * choosing.fitness[k]),
             random_score=float(sign * random.fitness[k]),
             shortfall=str(shortfall[k]) or None,
         )

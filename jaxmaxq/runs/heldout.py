@@ -1,8 +1,10 @@
 """Scores of champions as they are loaded, on random streams that selection never saw."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import numpy as np
 
 from jaxmaxq.evolution.selection import Floats, at, ranking
@@ -58,37 +60,40 @@ class Examiner:
         wanted = np.minimum(snapshot.env_steps * TRAINING_SHARE, WANTED_STEPS) / trial_steps
         self._trials = np.fmax(self._least, wanted).astype(int)
 
-    def choose_greedy(self) -> Mask:
-        """[R] Where observations hide part of the state, a greedy policy can get stuck for good."""
-        if self._setup.greedy is not None:
-            return np.full(len(self._runs), self._setup.greedy)
-        greedy, exploring = (self.score(x, Purpose.CHOOSING, stream=1) for x in (True, False))
-        return ~exploring.beats(greedy, SURE)
+    def choose(self, greedy: Mask | bool | None) -> tuple[Mask, Score]:
+        """[R] Who is to be greedy, unless that is given, and scores by which to rank the runs.
 
-    def score(self, greedy: Mask | bool, purpose: Purpose, stream: int = 0) -> Score:
+        Where observations hide part of the state, a greedy policy can get stuck for good.
+        """
+        if greedy is not None:
+            return np.full(len(self._runs), greedy), self.score(greedy, Purpose.CHOOSING)
+        firm, exploring = (self.score(x, Purpose.CHOOSING) for x in (True, False))
+        greedy = ~exploring.beats(firm, SURE)
+        return greedy, jax.tree.map(partial(np.where, greedy), firm, exploring)
+
+    def score(self, greedy: Mask | bool, purpose: Purpose) -> Score:
         rates = as_policy(self._setup, self._runs, greedy, self._setup.config.evaluation.polling)
         allowance = np.clip(self._least * RANDOM_STEPS, MOST_STEPS, 2**30)
-        return self._play(self._masks, rates, purpose, stream, allowance, MOST_STEPS)
+        return self._play(self._masks, rates, purpose, allowance, MOST_STEPS)
 
     def score_random_play(self) -> Score:
         """A hierarchy without edges improvises at every step."""
         rates = as_policy(self._setup, self._runs, greedy=False, polling=False)
         rates = rates._replace(epsilon=rates.epsilon * 0 + 1)
         allowance, nothing = np.full(len(self._runs), RANDOM_STEPS), np.zeros_like(self._masks)
-        return self._play(nothing, rates, Purpose.CHOOSING, 2, allowance, 8 * RANDOM_STEPS)
+        return self._play(nothing, rates, Purpose.CHOOSING, allowance, 8 * RANDOM_STEPS)
 
     def _play(
         self,
         masks: Mask,
         rates: Rates,
         purpose: Purpose,
-        stream: int,
         allowance: Indices,
         cutoff: int,
     ) -> Score:
         task, count, repeats = self._setup.task, len(masks), self._setup.config.evaluation.repeats
         run = np.repeat(np.arange(count), repeats)
-        keys = [draw_keys(generator(r.seed, purpose, stream), repeats) for r in self._runs]
+        keys = [draw_keys(generator(r.seed, purpose), repeats) for r in self._runs]
         trials = self._trials[run]
         lives = masks[run], pick(rates, run), trials, trials, np.concatenate(keys)
         jobs = make_jobs(task.environment, *lives, allowance=allowance[run], cutoff=cutoff)

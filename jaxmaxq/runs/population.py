@@ -144,17 +144,17 @@ class Populations:
         return sources.reshape(-1, plan.shape[-1])
 
     def _jobs(self, own: Proposal, rates: Tree, cutoff: Indices) -> Job:
-        """Under the robust rule, an allowance ends in a test of the policy as it would load."""
+        """Under the robust rule, a life without a count of trials ends in a test of its policy."""
         setup = self._setup
         rates.alpha[:, : len(setup.task.graph.composites)] *= own.pace[:, None]
-        is_tested = (own.allowance != UNLIMITED) & setup.model.robust
-        practice = is_tested * np.ceil(own.allowance * (1 - TEST_SHARE)).astype(int)
+        is_tested = (own.trials == UNLIMITED) & setup.model.robust
+        practice = is_tested * (own.allowance * (1 - TEST_SHARE)).astype(int)
         rates = rates._replace(
             greedy=rates.greedy | is_tested & (setup.greedy is not False),
             polling=rates.polling | is_tested & setup.config.evaluation.polling,
         )
         lives = own.masks, rates, own.trials, own.trials - own.warm_up, own.keys
-        allowance = np.maximum(own.allowance - practice, 1)
+        allowance = own.allowance - practice
         return make_jobs(
             setup.task.environment, *lives, practice=practice, allowance=allowance, cutoff=cutoff
         )
@@ -169,7 +169,9 @@ class Populations:
         practised = np.maximum(tally.trials - counted, 1)
         is_stuck = (jobs.practice > 0) & (tally.counted_endings == 0) & (tally.trials > counted)
         gain = np.maximum(sign * (tally.practice_score / practised - score), 0)
-        gain = np.where(is_stuck & (self._setup.greedy is None), gain, 0)
+        gain = np.where(
+            is_stuck & (self._setup.greedy is None) & (gain > 1e-3 * abs(score)), gain, 0
+        )
         uses = uses + (gain > 0)[:, None] * jobs.mask[:, : uses.shape[1]]
         judged = sign * score + gain, variance + gain**2
         return Lifetimes(status, steps, returns, tally.steps, counted, *judged, uses, *met)

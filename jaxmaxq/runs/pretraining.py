@@ -30,6 +30,7 @@ from jaxmaxq.runs.jobs import (
 from jaxmaxq.runs.setup import Run
 from jaxmaxq.runs.store import HostStore
 from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.graph import ROOT
 
 
 def newborns(model: Model, runs: Sequence[Run]) -> Memory:
@@ -48,10 +49,13 @@ def pretrain(model: Model, engine: Engine, runs: Sequence[Run], memory: Memory) 
     missing = np.array([k for k, file in enumerate(files) if not _load(file, skills, k)], int)
     if not len(missing):
         return
-    betas = memory.beta.copy()
+    # Only skills are cached, so a lesson must leave nothing else behind.
+    others = jax.tree.leaves((memory.beta, memory.weights[ROOT].scales))
+    as_born = [array.copy() for array in others]
     for number, jobs in enumerate(lessons, 1):
         scores = engine.live(HostStore(memory), missing, pick(jobs, missing))
-        memory.beta[:] = betas
+        for array, first in zip(others, as_born, strict=True):
+            array[:] = first
         if not (scores.finite & scores.tally.functional).all():
             fault = "the root had no child to run" if scores.finite.all() else "values diverged"
             raise UserError(f"Pretraining failed in lesson {number}: {fault}.")

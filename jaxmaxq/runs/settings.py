@@ -136,7 +136,7 @@ class LearningSettings(Schema):
     paper's rule."""
     beta_start: Positive = COLDEST
     """A composite's first inverse temperature. By default so high that selection is ε-greedy; 1 for
-    the paper's rule."""
+    the paper's rule, or if you set its growth or cap."""
     beta_growth: float = Field(1.03, ge=1, le=1e6)
     """The factor on a composite's β each time that it ends."""
     beta_max: Positive = COLDEST

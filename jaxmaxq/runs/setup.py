@@ -130,8 +130,7 @@ def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | No
         layers.append(_without_evolution(given))
     method = to_config(layers).method
     layers.insert(1, from_mapping(task.defaults.get(method, {}), TASKS_DEFAULTS))
-    of_rule = {"learning": RULE_DEFAULTS[to_config(layers).learning.rule]}
-    layers.insert(0, from_mapping(METHOD_DEFAULTS[method] | of_rule))
+    layers.insert(0, from_mapping(METHOD_DEFAULTS[method] | {"learning": _rule_defaults(layers)}))
     _check_method(to_config(layers), to_config(layers[:3]), given)
     layers.append(from_mapping({"task": options, **_self_contained(task, to_config(layers))}))
     config = to_config(layers)
@@ -158,6 +157,14 @@ def _for_task(stored: Layer, name: str) -> Layer:
         return stored
     kept = {key: value for key, value in stored.values.items() if not key.startswith("task.")}
     return stored._replace(values=kept)
+
+
+def _rule_defaults(layers: Sequence[Layer]) -> dict[str, Any]:
+    """A growth or a cap for β would have no effect on a β that starts at its highest."""
+    keys = {key.removeprefix("sweep.") for layer in layers for key in layer.values}
+    cools = keys & {"learning.beta_growth", "learning.beta_max"}
+    warm = {"beta_start": RULE_DEFAULTS["paper"]["beta_start"]} if cools else {}
+    return RULE_DEFAULTS[to_config(layers).learning.rule] | warm
 
 
 def _check_method(config: Config, defaults: Config, given: Sequence[Layer]) -> None:

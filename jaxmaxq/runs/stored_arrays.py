@@ -29,6 +29,8 @@ def write(path: Path, arrays: Mapping[str, Any]) -> None:
             raise
         number = int(code[1]) if code[1].isdecimal() else getattr(errno, code[1], errno.EIO)
         raise OSError(number, os.strerror(number)) from error
+    for mark in path.glob("commit_success.txt"):  # it names the folder, and runs are passed on
+        mark.write_text("")
 
 
 class _WaitingHandler(ocp.type_handlers.NumpyHandler):

@@ -59,15 +59,15 @@ def test_the_replay_shows_the_stack_and_its_values_at_each_step(visit, expert):
     page.locator("#step").fill(str(steps - 6))  # one step before the key
     assert stack_in(page) == [
         ["root", "C", "−5.00"],
-        [f"{FAR} = 0", "C", "0.00"],
-        [LEFT, "V", "−1.00"],
+        [f"{FAR} = 0", "C", "−1.00"],
+        [LEFT, "V", "0.00"],
     ]
     expect(page.locator("#stack .sum")).to_contain_text("−6.00")
     walker = page.locator("#scene .moving circle")
     before = float(walker.get_attribute("cx"))
 
     page.locator("#step").fill(str(steps - 2))
-    assert stack_in(page)[1:] == [[f"{FAR} = 1", "C", "−1.00"], [RIGHT, "V", "−1.00"]]
+    assert stack_in(page)[1:] == [[f"{FAR} = 1", "C", "−2.00"], [RIGHT, "V", "0.00"]]
     assert float(walker.get_attribute("cx")) > before
     lit = page.locator("#champion-graph .node.active").all_text_contents()
     assert lit == ["root", WALK, RIGHT]

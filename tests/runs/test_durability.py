@@ -225,11 +225,15 @@ def test_a_stored_run_of_each_format_resumes(number):
     run = Path(shutil.copytree(HERE / "stored" / f"format-{number}" / "corridor", "run"))
     setup, snapshot = open_run(run, "corridor:make_task", {})
     (mask,), memory = snapshot.champions()
-    assert setup.task.graph.hierarchy(mask) == setup.task.hierarchies["by_hand"]
-    slot = setup.task.graph.slot("right")
-    weights = jax.tree.map(lambda x: jnp.asarray(x[0]), memory.weights[slot].inner)
+    by_hand = jaxmaxq.Hierarchy(setup.task.hierarchies["by_hand"])
+    assert setup.task.graph.hierarchy(mask).edges - {("root", "left")} == by_hand.edges
+    # Under the paper's rule a leaf knows what every step costs. Else its caller does, with slips.
+    name, cost = ("right", -1) if number < 3 else ("get_key", -1.25)
+    slot = setup.task.graph.slot(name)
+    own = memory.weights[slot].inner if number < 3 else memory.weights[slot].outer
+    weights = jax.tree.map(lambda x: jnp.asarray(x[0]), own)
     value = setup.model.functions[slot].value(weights, jnp.array([1, 0]), jnp.int32(0))
-    assert value(jnp.int32(0)) == pytest.approx(-1, abs=1e-4)  # what every step costs
+    assert value(jnp.int32(0)) == pytest.approx(cost, abs=1e-4 if number < 3 else 0.2)
 
     before = rows(run)
     result = trained("--resume", "--out", run, CORRIDOR, FURTHER)
@@ -237,12 +241,17 @@ def test_a_stored_run_of_each_format_resumes(number):
     assert_goes_on(run, before, 5)
 
 
-def test_the_papers_method_goes_on_from_format_1_as_if_unbroken():
-    run = Path(shutil.copytree(HERE / "stored" / "format-1" / "corridor", "run"))
+@pytest.mark.parametrize(("number", "method"), [(1, "paper"), (2, "adaptive")])
+def test_an_old_run_goes_on_as_if_unbroken_by_the_rule_that_it_began_with(number, method):
+    stored = HERE / "stored" / f"format-{number}" / "corridor"
+    run = Path(shutil.copytree(stored, "run"))
     trained("--resume", "--out", run, CORRIDOR, FURTHER)
-    trained(CORRIDOR, "method=paper", "evolution.initial=by_hand", FURTHER, "--out", "whole")
-    assert_goes_on(Path("whole"), rows(HERE / "stored" / "format-1" / "corridor"), 5)
-    assert rows(run)[3 * 6 :] == rows(Path("whole"))[3 * 6 :]
+    trained(stored / "config.yaml", CORRIDOR, FURTHER, "--out", "whole")
+    assert f"method: {method}" in Path("whole", "config.yaml").read_text()
+    assert_goes_on(Path("whole"), rows(stored), 5)
+    before = len(rows(stored))
+    assert rows(run)[before:] == rows(Path("whole"))[before:]
+    assert jaxmaxq.Result.load(run).best.greedy is True
 
 
 @pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))

@@ -104,7 +104,7 @@ def test_without_a_checkpoint_it_starts_over_and_keeps_the_old_records(run):
 @pytest.mark.parametrize(
     ("word", "difference"),
     [
-        ("learning.alpha=0.2", "learning.alpha was 0.1, and is 0.2"),
+        ("learning.alpha=0.2", "learning.alpha was not set, and is 0.2"),
         ("evolution.generations=2", "evolution.generations was 3, and is 2"),
         ("evolution.max_env_steps=10", "evolution.max_env_steps was 4000000, and is 10"),
         ("method=paper", "method was 'adaptive', and is 'paper'"),
@@ -125,10 +125,10 @@ def test_the_cap_may_be_raised_in_config_yaml(run, unbroken):
 
 
 def test_any_other_edit_of_config_yaml_is_refused(run):
-    edit(run / "config.yaml", "gamma: 0.95", "gamma: 0.5")
+    edit(run / "config.yaml", "gamma: null", "gamma: 0.5")
     error = refusal(train("--resume", "--out", run))
     assert "config.yaml was edited" in error
-    assert "learning.gamma was 0.95, and is 0.5" in error
+    assert "learning.gamma was not set, and is 0.5" in error
 
 
 @pytest.mark.filterwarnings("ignore:.*holds no settings")

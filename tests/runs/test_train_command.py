@@ -68,12 +68,12 @@ def test_run_k_equals_a_single_run_with_a_seed_k_higher(method):
 
 
 def test_a_point_of_a_sweep_equals_a_run_with_those_settings(run):
-    trained(CORRIDOR, "runs=2", "learning.alpha=[0.1, 0.5]", "--out", "swept")
+    trained(CORRIDOR, "runs=2", "learning.epsilon=[0.1, 0.5]", "--out", "swept")
     table, plain = rows(Path("swept")), rows(run)
     assert table[: len(plain)] == plain
     assert [row["env_steps"] for row in table[len(plain) :]] != [row["env_steps"] for row in plain]
     points = Path("swept/sweep.csv").read_text().splitlines()
-    assert [line.split(",")[0] for line in points] == ["learning.alpha", "0.1", "0.5"]
+    assert [line.split(",")[0] for line in points] == ["learning.epsilon", "0.1", "0.5"]
 
 
 def test_the_python_call_gives_the_commands_result_and_writes_nothing(run):

@@ -13,7 +13,7 @@ from jaxmaxq import Action, Composite, Controller, Discrete, Environment, Lesson
 from jaxmaxq.evolution.sampling import completions, graded_masks
 from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.jobs import draw_keys, make_jobs, make_rates, stack
-from jaxmaxq.runs.settings import ComputeSettings, LearningSettings
+from jaxmaxq.runs.settings import RULE_DEFAULTS, ComputeSettings, LearningSettings
 
 LENGTH, STEP_LIMIT = 5, 20
 END = LENGTH - 1
@@ -128,9 +128,13 @@ def jobs_for(model, masks, trials, seeds=0, counted=None, params=None):
     """Those with one seed meet the same random numbers."""
     seeds = np.broadcast_to(seeds, len(masks))
     keys = np.concatenate([draw_keys(np.random.default_rng(seed), 1) for seed in seeds])
-    rates = stack([make_rates(model, LearningSettings(alpha=0.5))] * len(masks))
-    params = model.task.environment.params if params is None else params
-    return make_jobs(np.array(masks), rates, params, trials, counted or trials, keys)
+    rates = stack(
+        [make_rates(model, LearningSettings(**RULE_DEFAULTS["paper"] | {"alpha": 0.5}))]
+        * len(masks)
+    )
+    environment = model.task.environment
+    environment = environment if params is None else replace(environment, params=params)
+    return make_jobs(environment, np.array(masks), rates, trials, counted or trials, keys)
 
 
 def live(model, jobs, lanes=1):

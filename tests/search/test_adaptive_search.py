@@ -86,7 +86,12 @@ def test_a_newcomer_is_crowned_only_once_fresh_trials_confirm_it(lasts):
 def test_a_close_contender_gets_more_steps_than_a_hopeless_one():
     rivals = [BY_HAND, depot.BY_HAND | {"bring": ["wait"]}, WAITING]
     masks = np.array(list(map(GRAPH.mask, rivals)))
-    evolution, steps = Evolution(designed(), evolution={"population": 8, "initial": rivals}), 0
+    evolution, steps = (
+        Evolution(
+            designed(), search={"without": "anchor"}, evolution={"population": 8, "initial": rivals}
+        ),
+        0,
+    )
     for _ in range(6):
         proposal = evolution.ask()
         which = (proposal.masks[0] == masks[:, None]).all(-1)
@@ -126,7 +131,7 @@ def test_learning_slows_down_while_its_trials_show_no_change():
 def test_every_child_functions_and_behaves_like_none_before_it(make):
     task = make()
     evolution = Evolution(task, evolution={"generations": 12})
-    nodes, born = Model.of(task, True, 0).nodes, np.zeros((0, task.graph.width), bool)
+    nodes, born = Model(task).nodes, np.zeros((0, task.graph.width), bool)
     words = np.zeros((1, 64, sum(nodes.situation)), np.uint32)
     while not evolution.done:
         proposal = evolution.ask()

@@ -70,7 +70,8 @@ def test_a_child_that_is_put_in_an_empty_place_has_its_parents_learning():
 
 
 def test_lifetimes_tell_the_mean_and_variance_of_their_counted_trials():
-    evolution = start(initial=[FLAT], population=1)
+    """By the paper's rule, a warm-up is played like any other trial."""
+    evolution = start(initial=[FLAT], population=1, learning={"rule": "paper"})
     proposal = evolution.ask()
     proposal.trials[:], proposal.warm_up[:], proposal.allowance[:] = 12, 3, 10**6
     lifetimes = evolution.evaluate(proposal)

@@ -58,7 +58,7 @@ def test_a_blank_learns_exactly_what_the_same_designed_composite_does():
     )
     mask, outcomes = GRAPH.mask(NESTED), []
     for task in (discovered(), twin):
-        model = Model.of(task, True, 0)
+        model = Model(task)
         jobs = depot.jobs_for(model, [mask[: task.graph.width]] * 4, trials=30, seeds=range(4))
         outcomes.append(depot.live(model, jobs))
     (scores, memory), (twin_scores, twin_memory) = outcomes
@@ -76,7 +76,7 @@ def test_a_blank_learns_exactly_what_the_same_designed_composite_does():
 
 
 def test_lanes_side_by_side_live_the_lives_of_one_lane():
-    model = Model.of(discovered(), True, 0)
+    model = Model(discovered())
     masks = [*map(GRAPH.mask, [NESTED, FROM_EVENTS, under("until holding")]), *sample(GRAPH, 9)]
     jobs = depot.jobs_for(model, masks, trials=50, seeds=range(12))
     jobs = jobs._replace(allowance=np.arange(12, dtype=np.int32) * 40 + 100)
@@ -97,7 +97,9 @@ def test_evolution_builds_subtasks_that_solve_the_task_without_recompiling(trace
     assert blind.best.heldout_return < 1.5 * by_hand.best.heldout_return
     for run in result.runs:
         assert run.heldout_return > 1.2 * by_hand.best.heldout_return
-    assert traces.count(Model.of(task, True, 0)) <= 2  # for one lane and for three
+    assert (
+        1 <= sum(model.task is task and model.robust for model in traces) <= 2
+    )  # for one lane and for three
 
     result.best.hierarchy.save(file := tmp_path / "champion.yaml")
     assert depot.evolve(task, hierarchy=str(file)).best.hierarchy == result.best.hierarchy

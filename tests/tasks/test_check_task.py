@@ -183,7 +183,7 @@ def test_an_awkward_but_sound_task_trains_and_is_stored(tmp_path):
             reset=lambda p, key: ((0, key), 0),
             step=lambda p, k, s, a: ((s[0], FIXED_KEY), 0, -1, True),
         ),
-        seeing(Continuous("x", lambda o: jnp.full(20, o), size=20), approximator=Network()),
+        seeing(Continuous("x", lambda o: jnp.full(20, o), 0, 9, size=20), approximator=Network()),
     ],
 )
 def test_a_sound_task_passes(sound):

@@ -136,7 +136,7 @@ def test_bad_arguments_get_a_message(folder, words, message):
     assert message in done.stderr
 
 
-def test_it_runs_inside_a_scan_and_its_state_is_zero_where_no_subtask_can_run(tmp_path):
+def test_it_runs_inside_a_scan_and_its_state_is_zero_where_it_cannot_act(tmp_path):
     stuck = {"root": ["fetch"], "fetch": ["left"]}
     policy = jaxmaxq.evolve(hallway.make_task(), hierarchy=stuck, **BRIEFLY).policy()
     policy.export(tmp_path / "stuck.jax")
@@ -146,7 +146,7 @@ def test_it_runs_inside_a_scan_and_its_state_is_zero_where_no_subtask_can_run(tm
         state, *_ = champion.call(state, observation, 0)
         return state, state.any()
 
-    observations = {"cell": np.array([2, 1, 0]), "key": np.array([False, False, True])}
+    observations = {"cell": np.array([2, 0, 99]), "key": np.array([False, True, False])}
     assert jax.lax.scan(step, state, observations)[1].tolist() == [True, True, False]
 
 

@@ -1,6 +1,7 @@
 """A champion that is loaded from its folder."""
 
 from collections import namedtuple
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,11 +71,18 @@ def test_an_observation_of_another_shape_is_refused(folder, observation, message
         load_policy(folder).act(observation)
 
 
-def test_it_says_so_where_none_of_its_subtasks_can_run():
+def test_it_takes_any_leaf_where_its_hierarchy_has_none_and_says_so_where_the_task_has_none():
     stuck = {"root": ["fetch"], "fetch": ["left"]}
-    policy = jaxmaxq.evolve(make_task(), hierarchy=stuck, progress=False).policy()
-    with pytest.raises(UserError, match="No subtask"):
+    result = jaxmaxq.evolve(make_task(), hierarchy=stuck, progress=False)
+    policy, taken = result.policy(), set()
+    for _ in range(40):
         policy.act(KEY)
+        taken.add(tuple(policy.running))
+    assert taken == {("root", leaf) for leaf in ("left", "right", "rule", "onward")}
+    subtasks = make_task().subtasks
+    leaves = [replace(leaf, active=lambda o: ~o["key"]) for leaf in subtasks[3:]]
+    with pytest.raises(UserError, match="No leaf"):
+        result.policy(task=replace(make_task(), subtasks=subtasks[:3] + leaves)).act(KEY)
 
 
 def test_a_task_that_was_an_object_is_passed_again(tmp_path):

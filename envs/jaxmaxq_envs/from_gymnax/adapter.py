@@ -69,8 +69,7 @@ class Gymnax:
     ) -> list[Action]:
         """A leaf for each action, by default named `action_0` and so on.
 
-        The options are those of `Action`. Give `inputs` unless an action's reward is the same
-        in every state.
+        The options are those of `Action`.
         """
         names = names or [f"action_{k}" for k in range(self._choices)]
         if len(names) != self._choices:
