@@ -9,6 +9,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
+from jaxmaxq.compute.keys import with_keys, without_keys
 from jaxmaxq.task.environment import Tree
 
 
@@ -17,7 +18,7 @@ class Packing:
 
     def __init__(self, example: Tree) -> None:
         self.example = jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape, x.dtype), example)
-        self._leaves = jax.tree.leaves(example)
+        self._leaves = jax.tree.leaves(jax.eval_shape(without_keys, self.example))
         self._structure: Any = jax.tree.structure(example)
         self.unpack: Callable[[Array], Tree] = jax.jit(self._unpack)
 
@@ -25,7 +26,7 @@ class Packing:
         return jnp.zeros(jax.eval_shape(self.pack, self.example).shape, jnp.int32)
 
     def pack(self, tree: Tree) -> Array:
-        leaves = zip(self._structure.flatten_up_to(tree), self._leaves, strict=True)
+        leaves = zip(self._structure.flatten_up_to(without_keys(tree)), self._leaves, strict=True)
         wide = (jnp.asarray(x).astype(widened(like.dtype)) for x, like in leaves)
         return jnp.concatenate([lax.bitcast_convert_type(x, jnp.int32).ravel() for x in wide])
 
@@ -37,7 +38,7 @@ class Packing:
             own = words[start : start + math.prod(shape)].reshape(shape)
             leaves.append(lax.bitcast_convert_type(own, dtype).astype(like.dtype))
             start += own.size
-        return self._structure.unflatten(leaves)
+        return with_keys(self._structure.unflatten(leaves), self.example)
 
 
 def widened(dtype: np.dtype) -> np.dtype:

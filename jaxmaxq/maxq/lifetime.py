@@ -8,6 +8,7 @@ from jax import Array, lax
 
 from jaxmaxq.compute import streams
 from jaxmaxq.compute.control import once
+from jaxmaxq.compute.keys import with_keys
 from jaxmaxq.maxq.agent import Agent, respond, wake
 from jaxmaxq.maxq.job import Job, Tally, Trial, is_over, is_practice, no_tally, no_trial
 from jaxmaxq.maxq.learning import Percept
@@ -33,7 +34,7 @@ class Life(NamedTuple):
 
 def begin(model: Model, job: Job, memory: Memory) -> Life:
     zero = jnp.int32(0)
-    start = model.task.environment.reset(job.params, _trial_key(job, zero))
+    start = model.task.environment.reset(_params(model, job), _trial_key(job, zero))
     state, percept = _opening(model, start)
     agent = wake(model, memory, percept.seen)
     return Life(agent, state, percept, no_trial(), zero, no_tally(), no_usage(model))
@@ -86,8 +87,10 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
     met = decision.situation, alive & ~finished, job.policy_key[0]
     usage = once(note, model, life.usage, agent.stack, ~practising | (job.practice == 0), *met)
 
+    params = _params(model, job)
+
     def step() -> tuple[Tree, Percept]:
-        result = TimeStep(*environment.step(job.params, noise, life.state, decision.action))
+        result = TimeStep(*environment.step(params, noise, life.state, decision.action))
         return result.state, Percept(
             model.packing.pack(result.observation),
             jnp.asarray(result.reward, jnp.float32),
@@ -97,9 +100,9 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
 
     def next_trial() -> tuple[Tree, Percept]:
         key = _trial_key(job, tally.trials)
-        start = environment.reset(job.params, key)
+        start = environment.reset(params, key)
         if environment.restart is not None:
-            onward = environment.restart(job.params, key, life.state)
+            onward = environment.restart(params, key, life.state)
             start = jax.tree.map(lambda a, b: jnp.where(percept.terminated, a, b), onward, start)
         return _opening(model, start)
 
@@ -146,6 +149,10 @@ def first_percept(model: Model, observation: Tree) -> Percept:
 def _opening(model: Model, start: tuple[Tree, Tree]) -> tuple[Tree, Percept]:
     state, observation = start
     return jax.tree.map(jnp.asarray, state), first_percept(model, observation)
+
+
+def _params(model: Model, job: Job) -> Tree:
+    return with_keys(job.params, model.task.environment.params)
 
 
 def _trial_key(job: Job, trial: Array) -> Array:

@@ -13,13 +13,13 @@ from jaxmaxq.evolution.pruning import pruned
 from jaxmaxq.evolution.racing import Field
 from jaxmaxq.evolution.sampling import first_masks
 from jaxmaxq.evolution.selection import Floats, at, ranking
-from jaxmaxq.maxq.usage import Extreme
 from jaxmaxq.runs.anchors import Anchor, anchors
+from jaxmaxq.runs.cutoff import cutoffs
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal, Verdict
 from jaxmaxq.runs.jobs import UNLIMITED, Purpose, draw_keys, frozen_slots, generator, skill_slots
 from jaxmaxq.runs.records import Records
 from jaxmaxq.runs.settings import RULE_DEFAULTS
-from jaxmaxq.runs.setup import LONGEST_TRIAL, Run, Setup
+from jaxmaxq.runs.setup import Run, Setup
 from jaxmaxq.task.graph import Indices, Mask
 
 OVERDRAFT = 0.1
@@ -37,10 +37,6 @@ FERTILITY = 0.05
 
 SETTLING_TRIALS = 1000
 """So many trials that show no change add 1 to 1 / α."""
-
-LEAST_CUTOFF, SLACK, BLIND_TRIALS = 2000, 4, 16
-"""A trial may take the first in steps, or the second times as long as any that has terminated.
-Until one has, it may take the steps so far over the third."""
 
 
 class AdaptiveSearch:
@@ -91,15 +87,6 @@ class AdaptiveSearch:
             pace=self._pace(past, field),
             keys=np.stack(keys),
         )
-
-    def cutoff(self, past: Past) -> Indices:
-        """A trial that is stuck must not take the budget, and a long one must get to end."""
-        longest = np.maximum(past.notes.extremes[:, Extreme.LENGTH], 0)
-        growing = np.where(longest > 0, SLACK * longest, past.env_steps / BLIND_TRIALS)
-        cutoff = np.maximum(growing, max(LEAST_CUTOFF, self._first_steps))
-        return np.minimum(
-            cutoff, min(self._setup.task.environment.step_limit, LONGEST_TRIAL)
-        ).astype(int)
 
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict:
         met = lifetimes.situations[:, :, :-1]
@@ -182,7 +169,7 @@ class AdaptiveSearch:
 
     def _affordable(self, past: Past, allowance: Indices) -> Indices:
         """A lifetime's last trial may go on until the cutoff, as may the last of its practice."""
-        overrun = self.cutoff(past)[:, None] * (2 if self._setup.model.robust else 1)
+        overrun = cutoffs(self._setup, past)[:, None] * (2 if self._setup.model.robust else 1)
         budget = np.array([run.evolution.budget for run in past.runs])
         room = (budget * (1 + OVERDRAFT) - past.env_steps)[:, None]
         excess = np.cumsum(allowance + overrun * (allowance > 0), axis=1) - room

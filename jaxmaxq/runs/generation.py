@@ -108,9 +108,6 @@ class Search(Protocol):
 
     def ask(self, past: Past) -> Proposal: ...
 
-    def cutoff(self, past: Past) -> Indices:
-        """[R] The steps after which a trial of the coming generation is stopped."""
-
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict: ...
 
     def champions(self, latest: Records, notes: Notes) -> Mask:

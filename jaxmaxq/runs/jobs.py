@@ -6,6 +6,7 @@ from enum import IntEnum
 import jax
 import numpy as np
 
+from jaxmaxq.compute.keys import without_keys
 from jaxmaxq.maxq.job import Job
 from jaxmaxq.maxq.model import OWN_GAMMA, Model, Rates
 from jaxmaxq.runs.settings import RULE_DEFAULTS, LearningSettings
@@ -90,7 +91,7 @@ def as_policy(setup: Setup, runs: Sequence[Run], greedy: Mask | bool, polling: b
 
 def as_arrays(tree: Tree) -> Tree:
     """NumPy arrays of the types that JAX computes in."""
-    arrays = jax.tree.map(np.asarray, tree)
+    arrays = jax.tree.map(np.asarray, without_keys(tree))
     return jax.tree.map(lambda x: x.astype(jax.dtypes.canonicalize_dtype(x.dtype)), arrays)
 
 

@@ -7,6 +7,7 @@ import jax
 import numpy as np
 from jax.tree_util import keystr
 
+from jaxmaxq.compute.keys import is_key, without_keys
 from jaxmaxq.compute.packing import widened
 from jaxmaxq.errors import UserError
 from jaxmaxq.task.environment import Tree
@@ -44,12 +45,15 @@ class HostPacking:
     """
 
     def __init__(self, example: Tree) -> None:
-        self._example = example
+        self._example = jax.eval_shape(without_keys, example)
+        self._has_keys = any(map(is_key, jax.tree.leaves(example)))
         self._fields = lru_cache(maxsize=8)(self._find_fields)
 
     def pack(self, observation: Tree, before: bytes = b"") -> np.ndarray:
         """Its words, after those of `before`."""
-        leaves, layout = jax.tree.flatten(observation)
+        leaves, layout = jax.tree.flatten(
+            without_keys(observation) if self._has_keys else observation
+        )
         try:
             parts = [
                 np.array([leaves[k] for k in places], dtype).reshape(size).astype(wide).tobytes()

@@ -17,7 +17,7 @@ ADVICE = {
     ),
     LIKE_RANDOM: (
         "Check that the inputs show all that the choices depend on. Then try a larger "
-        "evolution.max_env_steps, or subtasks with nearer goals."
+        "evolution.max_env_steps, rewards for steps on the way, or subtasks with nearer goals."
     ),
 }
 

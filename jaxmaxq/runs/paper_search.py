@@ -9,7 +9,7 @@ from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal, Verdict
 from jaxmaxq.runs.jobs import UNLIMITED, Purpose, draw_keys, generator
 from jaxmaxq.runs.records import Records
 from jaxmaxq.runs.setup import Run
-from jaxmaxq.task.graph import Graph, Indices, Mask
+from jaxmaxq.task.graph import Graph, Mask
 
 
 class PaperSearch:
@@ -35,9 +35,6 @@ class PaperSearch:
         rules = (np.array(x) for x in zip(*map(_rules, past.runs), strict=True))
         brood = breed(self._graph, past.latest.masks, past.latest.merit, Rules(*rules), draws)
         return Proposal(*brood, trials, warm_up, np.full(shape, UNLIMITED), np.ones(shape), keys)
-
-    def cutoff(self, past: Past) -> Indices:
-        return np.full(len(past.runs), UNLIMITED)
 
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> Verdict:
         """Each is as good as its latest lifetime."""

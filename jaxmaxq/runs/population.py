@@ -9,6 +9,7 @@ import numpy as np
 from jaxmaxq.evolution.breeding import FRESH
 from jaxmaxq.evolution.selection import at
 from jaxmaxq.maxq.job import Job
+from jaxmaxq.runs.cutoff import cutoffs
 from jaxmaxq.runs.engine import Engine, Scores, assess
 from jaxmaxq.runs.generation import Lifetimes, Notes, Past, Proposal
 from jaxmaxq.runs.jobs import UNLIMITED, make_jobs, pick, run_rates
@@ -88,7 +89,7 @@ class Populations:
         lengths = np.where((proposal.allowance == UNLIMITED) & (usual > 0), usual, longest)[present]
         order = np.argsort(-lengths, kind="stable")
         run, individual = places = tuple(x[order] for x in np.nonzero(present))
-        cutoff = _scattered(self._search.cutoff(self._past(proposal.going)), proposal.going)
+        cutoff = _scattered(cutoffs(self._setup, self._past(proposal.going)), proposal.going)
         jobs = self._jobs(pick(proposal, places), pick(self._rates, run), cutoff[run])
         rows = run * (self._size + 1) + individual
         scores = self._engine.live(store, rows, jobs, lengths=lengths[order])

@@ -194,7 +194,8 @@ class Config(Schema):
     runs: int = Field(1, ge=1, le=MAX_RUNS)
     """Independent evolutions, for each point of the sweep."""
     hierarchy: Any = None
-    """Train this one hierarchy, without evolution: a name, a file or a mapping."""
+    """Train this one hierarchy, without evolution: a name, a file or a mapping. Under the robust
+    rule it gets up to 1,000 generations of 256 trials, and 4,000,000 steps."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
     """Values to try for learning and evolution settings, in every combination."""
     evolution: EvolutionSettings = EvolutionSettings()
@@ -225,6 +226,9 @@ METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "adaptive": {},
     "paper": {"evolution": {"generations": 40, "max_env_steps": None, "stop_when_converged": True}},
 }
+ALONE_DEFAULTS = {"generations": 1000, "trials": 256, "max_env_steps": 4_000_000}
+"""For `hierarchy` under the robust rule, in place of the paper's few hundred trials."""
+
 RULE_DEFAULTS: dict[str, dict[str, Any]] = {
     "robust": {},
     "paper": {

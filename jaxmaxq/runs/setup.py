@@ -17,6 +17,7 @@ from jaxmaxq.runs.hierarchies import as_hierarchy
 from jaxmaxq.runs.layers import Layer, from_mapping, merge, source_of, to_config
 from jaxmaxq.runs.pinning import pin_paths
 from jaxmaxq.runs.settings import (
+    ALONE_DEFAULTS,
     MAX_RUNS,
     METHOD_DEFAULTS,
     ONLY_FOR,
@@ -130,7 +131,7 @@ def resolve(given: Sequence[Layer], task: Task | None = None, stored: Layer | No
         layers.append(_without_evolution(given))
     method = to_config(layers).method
     layers.insert(1, from_mapping(task.defaults.get(method, {}), TASKS_DEFAULTS))
-    layers.insert(0, from_mapping(METHOD_DEFAULTS[method] | {"learning": _rule_defaults(layers)}))
+    layers.insert(0, _defaults(layers))
     _check_method(to_config(layers), to_config(layers[:3]), given)
     layers.append(from_mapping({"task": options, **_self_contained(task, to_config(layers))}))
     config = to_config(layers)
@@ -159,12 +160,18 @@ def _for_task(stored: Layer, name: str) -> Layer:
     return stored._replace(values=kept)
 
 
-def _rule_defaults(layers: Sequence[Layer]) -> dict[str, Any]:
-    """A growth or a cap for β would have no effect on a β that starts at its highest."""
+def _defaults(layers: Sequence[Layer]) -> Layer:
+    """Those that depend on the method and the learning rule."""
+    config = to_config(layers)
+    evolution = METHOD_DEFAULTS[config.method].get("evolution", {})
+    if config.hierarchy is not None and config.learning.rule == "robust":
+        evolution = evolution | ALONE_DEFAULTS
+    # A growth or a cap would have no effect on a β that starts at its highest.
     keys = {key.removeprefix("sweep.") for layer in layers for key in layer.values}
     cools = keys & {"learning.beta_growth", "learning.beta_max"}
     warm = {"beta_start": RULE_DEFAULTS["paper"]["beta_start"]} if cools else {}
-    return RULE_DEFAULTS[to_config(layers).learning.rule] | warm
+    learning = RULE_DEFAULTS[config.learning.rule] | warm
+    return from_mapping({"evolution": evolution, "learning": learning})
 
 
 def _check_method(config: Config, defaults: Config, given: Sequence[Layer]) -> None:

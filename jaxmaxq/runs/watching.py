@@ -10,6 +10,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmaxq.compute import bitsets
+from jaxmaxq.compute.keys import without_keys
 from jaxmaxq.compute.xla import compile_fastest
 from jaxmaxq.maxq.job import Job, is_over
 from jaxmaxq.maxq.lifetime import STRIDE, Life, begin, stride_numbers, tick
@@ -61,8 +62,8 @@ def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
         after = tick(model, job, wiring, before, *numbers)
         return after, Ticks(
             before.tally.trials,
-            jax.tree.map(_as_numbers, before.state),
-            model.packing.unpack(before.percept.seen),
+            without_keys(before.state),
+            without_keys(model.packing.unpack(before.percept.seen)),
             before.trial.total,
             before.percept.terminated,
             before.percept.truncated,
@@ -72,12 +73,6 @@ def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
 
     life, ticks = lax.scan(one, life, stride_numbers(model, job, life.strides))
     return life._replace(strides=life.strides + 1), ticks
-
-
-def _as_numbers(array: Array) -> Array:
-    """NumPy has no type for a random key."""
-    is_key = jax.dtypes.issubdtype(array.dtype, jax.dtypes.prng_key)
-    return jax.random.key_data(array) if is_key else array
 
 
 def _along(model: Model, job: Job, wiring: Wiring, life: Life, stack: Stack) -> tuple[Array, Array]:

@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jax.extend.core import ClosedJaxpr, Jaxpr, Literal
 
+from jaxmaxq.compute.keys import without_keys
 from jaxmaxq.task.check import step_arguments
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.inputs import read
@@ -50,9 +51,7 @@ def digest(text: str) -> str:
 
 def digest_of_numbers(tree: Tree, bits: int = ROUGH_BITS) -> str:
     digest = hashlib.sha256()
-    for leaf in jax.tree.leaves(tree):
-        is_key = jax.dtypes.issubdtype(getattr(leaf, "dtype", float), jax.dtypes.prng_key)
-        numbers = np.asarray(jax.random.key_data(leaf) if is_key else leaf)
+    for numbers in map(np.asarray, jax.tree.leaves(without_keys(tree))):
         if numbers.dtype.kind == "f":
             fraction, exponent = np.frexp(numbers.astype(np.float64))
             numbers = np.ldexp(np.round(fraction * 2.0**bits), exponent - bits)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple, TypeAlias
 
 import jax
@@ -50,4 +51,5 @@ class Environment:
 
     def shapes(self) -> tuple[Tree, Tree]:
         """The shapes and types of a state and of an observation."""
-        return jax.eval_shape(self.reset, self.params, jax.random.key(0))
+        fresh = partial(self.reset)  # or JAX would answer as it did before a global changed
+        return jax.eval_shape(fresh, self.params, jax.random.key(0))

@@ -105,6 +105,20 @@ def test_a_run_that_learns_nothing_says_so_first(noise, words, tmp_path, capsys)
     assert page.index(words) < page.index("Held-out scores")
 
 
+def test_an_observation_and_the_params_may_hold_a_random_key(tmp_path):
+    def step(params, key, seen, action):
+        same = jax.random.key_data(seen)[1] == jax.random.key_data(params)[1]
+        return seen, seen, 1.0 * same * action, True
+
+    leaves = [Action(f"a{k}", k, parents=["root"]) for k in range(2)]
+    environment = Environment(
+        lambda params, key: (jax.random.key(7),) * 2, step, 5, jax.random.key(7)
+    )
+    result = evolve(Task(environment, [Composite("root"), *leaves]), out=tmp_path)
+    assert result.best.heldout_return == result.policy().act(jax.random.key(7)) == 1
+    assert (tmp_path / "report.html").exists()
+
+
 def test_64_bit_types_change_nothing_but_the_random_numbers(tmp_path):
     program = (
         "import corridor, jaxmaxq\n"

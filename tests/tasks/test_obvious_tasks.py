@@ -100,7 +100,8 @@ def test_a_truncation_is_no_success_even_if_it_saves_costs():
     task = line(lambda cell: (-1.0, cell == 10, cell == 0), 2, 11, 60, fitness="steps")
     result = evolve(task, 100_000)
     assert (result.best.heldout_steps, result.best.heldout_return) == (8, -8)
-    over_the_edge = jaxmaxq.evolve(task, hierarchy={"root": ["left"]}, progress=False).best
+    assert jaxmaxq.evolve(task, hierarchy="flat", progress=False).best.env_steps > 10**6
+    over_the_edge = evolve(task, 1000, hierarchy={"root": ["left"]}).best
     assert (over_the_edge.heldout_steps, over_the_edge.heldout_return) == (60, -2)
 
 
