@@ -24,11 +24,12 @@ class Outcome(NamedTuple):
     tally: Tally
     usage: Usage
     finite: Array  # false if its values diverged
+    last_seen: Array  # for telling what a fault was
 
 
 def live(model: Model, lanes: int, jobs: Job, memories: Memory, count: Array) -> Outcome:
     """The lifetimes of the first `count` jobs. No result depends on a job's place or company."""
-    nothing = no_tally(), no_usage(model), jnp.bool_(False)
+    nothing = no_tally(), no_usage(model), jnp.bool_(False), model.packing.blank()
     blank = Outcome(memories, *jax.tree.map(lambda x: lax.broadcast(x, jobs.trials.shape), nothing))
     if lanes == 1:
         return lax.fori_loop(0, count, partial(_live_alone, model, jobs), blank)
@@ -38,7 +39,7 @@ def live(model: Model, lanes: int, jobs: Job, memories: Memory, count: Array) ->
 def _outcome(life: Life) -> Outcome:
     numbers = jax.tree.leaves((life.agent.memory, life.tally.counted_return))
     finite = jnp.isfinite(sum(jnp.sum(x, dtype=jnp.float32) for x in numbers))
-    return Outcome(life.agent.memory, life.tally, life.usage, finite)
+    return Outcome(life.agent.memory, life.tally, life.usage, finite, life.last_seen)
 
 
 def _live_alone(model: Model, jobs: Job, index: Array, outcomes: Outcome) -> Outcome:

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.maxq.faults import no_fault
 from jaxmaxq.maxq.model import Rates
 from jaxmaxq.task.environment import Tree
 
@@ -51,7 +50,7 @@ class Tally(NamedTuple):
     counted_endings: Array  # of those trials, the ones that terminated
     practice_score: Array  # the sum of the other trials' scores
     functional: Array  # false once the agent could not act
-    fault: Array  # see `Faults`
+    fault: Array  # see `faults`
 
 
 def no_trial() -> Trial:
@@ -59,9 +58,9 @@ def no_trial() -> Trial:
 
 
 def no_tally() -> Tally:
-    counts = "trials", "steps", "counted_trials", "counted_steps", "counted_endings"
+    counts = "trials", "steps", "counted_trials", "counted_steps", "counted_endings", "fault"
     zeros = {name: jnp.int32(0) if name in counts else jnp.float32(0) for name in Tally._fields}
-    return Tally(**zeros | {"functional": jnp.bool_(True), "fault": no_fault()})
+    return Tally(**zeros | {"functional": jnp.bool_(True)})
 
 
 def is_over(job: Job, tally: Tally) -> Array:

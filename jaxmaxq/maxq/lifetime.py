@@ -7,7 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from jaxmaxq.compute import streams
-from jaxmaxq.compute.control import once
+from jaxmaxq.compute.control import once, repeat
 from jaxmaxq.compute.keys import with_keys
 from jaxmaxq.maxq.agent import Agent, respond, wake
 from jaxmaxq.maxq.job import Job, Tally, Trial, is_over, is_practice, no_tally, no_trial
@@ -30,6 +30,7 @@ class Life(NamedTuple):
     strides: Array
     tally: Tally
     usage: Usage
+    last_seen: Array  # at the end of the last trial, or at a fault
 
 
 def begin(model: Model, job: Job, memory: Memory) -> Life:
@@ -37,7 +38,7 @@ def begin(model: Model, job: Job, memory: Memory) -> Life:
     start = model.task.environment.reset(_params(model, job), _trial_key(job, zero))
     state, percept = _opening(model, start)
     agent = wake(model, memory, percept.seen)
-    return Life(agent, state, percept, no_trial(), zero, no_tally(), no_usage(model))
+    return Life(agent, state, percept, no_trial(), zero, no_tally(), no_usage(model), percept.seen)
 
 
 def advance(model: Model, job: Job, life: Life) -> Life:
@@ -77,13 +78,19 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
         rates = once(rates_of_trial, model, job, scales, life.tally, practising)
         percept = percept._replace(abandoned=is_abandoned(job, scales, trial, percept.truncated))
     agent, decision = respond(model, wiring, rates, agent, percept, draws)
-    finished = alive & (percept.terminated | percept.truncated)
-    tally = _count(model, job, life, finished, practising)._replace(
-        trials=life.tally.trials + finished,
-        steps=life.tally.steps + decision.acts,
-        functional=life.tally.functional & (decision.acts | finished | ~alive),
-        fault=jnp.where(alive, decision.fault, life.tally.fault),
-    )
+    finished, stops = alive & (percept.terminated | percept.truncated), alive & ~decision.acts
+
+    def close_trial(_: Array, before: tuple[Tally, Array]) -> tuple[Tally, Array]:
+        tally, last_seen = before
+        tally = _count(model, job, life._replace(tally=tally), finished, practising)._replace(
+            trials=tally.trials + finished,
+            functional=tally.functional & (finished | ~stops),
+            fault=jnp.where(stops, decision.fault, tally.fault),
+        )
+        return tally, jnp.where(stops, percept.seen, last_seen)
+
+    tally, last_seen = repeat(stops, 1, close_trial, (life.tally, life.last_seen))
+    tally = tally._replace(steps=tally.steps + decision.acts)
     met = decision.situation, alive & ~finished, job.policy_key[0]
     usage = once(note, model, life.usage, agent.stack, ~practising | (job.practice == 0), *met)
 
@@ -109,7 +116,7 @@ def tick(model: Model, job: Job, wiring: Wiring, life: Life, noise: Array, draws
     state, outcome = lax.cond(decision.acts, step, next_trial)
     trial = trial.after(decision.acts, outcome.reward, job.cutoff)
     usage = note_step(usage, decision.acts, outcome.reward, trial.steps * outcome.terminated)
-    return Life(agent, state, outcome, trial, life.strides, tally, usage)
+    return Life(agent, state, outcome, trial, life.strides, tally, usage, last_seen)
 
 
 def _count(model: Model, job: Job, life: Life, finished: Array, practising: Array) -> Tally:

@@ -13,7 +13,6 @@ from jaxmaxq.approximators.hiding import Sight, hideable
 from jaxmaxq.approximators.linear import RBF, Table
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.errors import UserError
-from jaxmaxq.maxq.faults import Faults
 from jaxmaxq.maxq.nodes import Nodes
 from jaxmaxq.maxq.scales import Scales, first_scales
 from jaxmaxq.task.environment import Tree
@@ -83,7 +82,6 @@ class Model:
         self.functions = [self._function(slot) for slot in range(len(task.graph.subtasks))]
         _, observation = task.environment.shapes()
         self.packing = Packing(observation)
-        self.faults = Faults(task.graph, observation, bounds=robust)
 
     @cached_property
     def shapes(self) -> Memory:

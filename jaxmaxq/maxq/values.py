@@ -11,6 +11,7 @@ from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get
 from jaxmaxq.compute.control import map_where, once
 from jaxmaxq.maxq import rules
+from jaxmaxq.maxq.faults import fault_at
 from jaxmaxq.maxq.model import Memory, Model, Rates
 from jaxmaxq.maxq.options import Options, Wiring, callees
 from jaxmaxq.task.environment import Tree
@@ -23,7 +24,7 @@ class Values(NamedTuple):
     best: Array  # C̃(a*) + V(a*), which it chooses by
     value: Array  # V = C(a*) + V(a*), which its parents see
     explores: Array  # its choice is not among the best; None under the paper's rule
-    fault: Array  # see `Faults`; None if the task can have none
+    fault: Array  # see `faults`
 
 
 def evaluate(
@@ -51,7 +52,7 @@ def evaluate(
         choice = rules.choose(q, beta, epsilon, own_draws[depth])
         choice = jnp.where(depth > deepest, jnp.argmax(q), choice).astype(jnp.int32)
         explores: Tree = get(q, choice) < q.max() if model.robust else None
-        fault: Tree = model.faults.find(slot, model.packing.unpack(seen), argument)
+        fault = fault_at(model, slot, seen, argument)
         return Values(choice, jnp.float32(q.max()), jnp.float32(value), explores, fault)
 
     def of_leaf(slot: int, argument: Array) -> Values:

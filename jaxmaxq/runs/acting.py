@@ -27,7 +27,7 @@ class Conduct(NamedTuple):
 def act(
     model: Model, conduct: Conduct, memory: Memory, calls: Array, observation: Tree, step: Array
 ) -> tuple[Array, Array, Array]:
-    """The next `calls`, the action, and any fault, as `Faults` has it.
+    """The next `calls`, the action, and any fault, as `maxq.faults` has it.
 
     Args:
         calls: [D] The stack's nodes, counted from 1. They are all 0 at the start of a trial, and

@@ -38,6 +38,13 @@ FERTILITY = 0.05
 SETTLING_TRIALS = 1000
 """So many trials that show no change add 1 to 1 / α."""
 
+LEAST_ANCHOR = 0.7
+"""Under the robust rule, the weight falls no further: a high γ may need long to pull ahead."""
+
+FINAL_SHARE = 1 / 8
+"""Under the robust rule, nobody learns in this last part of the budget, and the evidence starts
+afresh. So the champion is chosen by the very policy that is handed over."""
+
 
 class AdaptiveSearch:
     def __init__(self, setup: Setup) -> None:
@@ -84,7 +91,7 @@ class AdaptiveSearch:
             trials=(allowance > 0) * UNLIMITED,
             warm_up=none,
             allowance=allowance,
-            pace=self._pace(past, field),
+            pace=self._pace(past, field) * ~self._is_final(past, past.env_steps),
             keys=np.stack(keys),
         )
 
@@ -101,7 +108,11 @@ class AdaptiveSearch:
         evidence = lifetimes.evidence()
         if "evidence" not in self._without:
             old = Evidence(*map(earlier, past.latest.evidence()))
-            evidence = gather(old, evidence, self._learns(proposal.masks, choices))
+            learns = self._learns(proposal.masks, choices)
+            was_final = self._is_final(past, past.env_steps - past.latest.env_steps.sum(1))
+            opens_final = self._is_final(past, past.env_steps) & ~was_final
+            old = Evidence(*(x * ~(learns & opens_final) for x in old))
+            evidence = gather(old, evidence, learns & ~was_final)
         worths = racing.worth(evidence, choices, self._handicap)
         merit = racing.merit(evidence, worths, retried, self._without)
         uses = earlier(past.notes.uses) + lifetimes.uses
@@ -138,6 +149,11 @@ class AdaptiveSearch:
     def _anchors(self, run: Run) -> list[Anchor]:
         return anchors(self._setup.model, run.evolution.population, run.learning.gamma is None)
 
+    def _is_final(self, past: Past, env_steps: Indices) -> Mask:
+        """[R, 1]"""
+        budget = np.array([run.evolution.budget for run in past.runs])
+        return (env_steps >= (1 - FINAL_SHARE) * budget)[:, None] & self._setup.model.robust
+
     def _learns(self, masks: Mask, choices: Floats) -> Mask:
         return (choices > 0) | self._graph.members(masks)[..., self._learning_skills].any(-1)
 
@@ -149,6 +165,7 @@ class AdaptiveSearch:
                 fits = (latest.masks[k] == mask).all(-1) & np.isfinite(latest.merit[k]) & ~chosen[k]
                 chosen[k, (fits * latest.age[k]).argmax()] |= fits.any()
         weight = ANCHOR / np.sqrt(1 + past.generations[:, None] / ANCHOR_GENERATIONS)
+        weight = np.maximum(weight, LEAST_ANCHOR * self._setup.model.robust)
         return chosen * weight * ("anchor" not in self._without)
 
     def _steps(self, past: Past, field: Field, population: Indices, patient: Mask) -> Indices:

@@ -15,9 +15,10 @@ from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.evolution.selection import Floats
 from jaxmaxq.maxq import block
+from jaxmaxq.maxq.faults import explain
 from jaxmaxq.maxq.job import Job
 from jaxmaxq.maxq.model import Memory, Model
-from jaxmaxq.runs.jobs import example_job
+from jaxmaxq.runs.jobs import example_job, pick
 from jaxmaxq.runs.records import Status
 from jaxmaxq.runs.settings import ComputeSettings
 from jaxmaxq.runs.store import DeviceStore, HostStore, Store
@@ -57,7 +58,7 @@ class Engine:
     """
 
     def __init__(self, model: Model, settings: ComputeSettings, jobs: int) -> None:
-        devices, self._faults = tuple(jax.local_devices()), model.faults
+        devices, self._model = tuple(jax.local_devices()), model
         self._sharding = NamedSharding(Mesh(devices, ("runs",)), PartitionSpec("runs"))
         on_cpu = devices[0].platform == "cpu"
         if on_cpu and len(devices) == 1:  # many small blocks, on a thread for each core
@@ -99,6 +100,9 @@ class Engine:
             own_rows = np.where(used, rows[chosen], -1)
             own_jobs = jax.tree.map(lambda x: x[chosen], jobs)
             outcome = self.program.run(own_jobs, store.read(own_rows), used.sum(1, dtype=np.int32))
+            for place in map(tuple, np.argwhere(used & (np.asarray(outcome.tally.fault) > 0))):
+                fault, seen = pick(jax.device_get((outcome.tally.fault, outcome.last_seen)), place)
+                raise explain(self._model, int(fault), seen)
             if keep:
                 store.write(own_rows, outcome.memory)
             scores = Scores(outcome.tally, outcome.usage, outcome.finite)
@@ -110,9 +114,7 @@ class Engine:
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         order = np.argsort(np.concatenate(chosen))
-        whole = jax.tree.map(lambda *parts: np.concatenate(parts)[order], *scores)
-        self._faults.raise_any(whole.tally.fault)
-        return whole
+        return jax.tree.map(lambda *parts: np.concatenate(parts)[order], *scores)
 
     def _blocks(self, store: Store, rows: Indices, lengths: np.ndarray | None) -> Iterator[Indices]:
         """[shards, capacity] indices of jobs, padded with -1."""

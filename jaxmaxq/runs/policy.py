@@ -12,6 +12,7 @@ from jax import Array
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.errors import UserError
+from jaxmaxq.maxq.faults import explain
 from jaxmaxq.maxq.model import Memory, Model
 from jaxmaxq.runs import exporting
 from jaxmaxq.runs.acting import Conduct, act
@@ -58,7 +59,8 @@ class Policy:
         calls, action, fault = _compile(self._model).run(words, *self._fixed)
         self._calls, self._step = np.asarray(calls), (self._step + 1) % 2**31
         if not self._calls[0]:
-            self._model.faults.raise_any(np.asarray(fault))
+            if fault:
+                raise explain(self._model, int(fault), jnp.asarray(words[len(calls) + 1 :]))
             raise UserError("No leaf of the task can run at this observation.")
         action = np.asarray(action)
         return action if action.ndim else action.item()

@@ -21,7 +21,8 @@ from jaxmaxq.runs.store import Store
 from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import Indices, Mask
 
-TEST_SHARE = 0.25
+PRACTICE, FROZEN_PRACTICE = 0.8, 0.1
+"""Of a life's steps. Where nothing is learned, practice only shows how exploring would score."""
 
 
 class _State(NamedTuple):
@@ -149,7 +150,10 @@ class Populations:
         setup = self._setup
         rates.alpha[:, : len(setup.task.graph.composites)] *= own.pace[:, None]
         is_tested = (own.trials == UNLIMITED) & setup.model.robust
-        practice = is_tested * (own.allowance * (1 - TEST_SHARE)).astype(int)
+        is_frozen = is_tested & (own.pace == 0)
+        rates.alpha[is_frozen] = 0
+        share = np.where(is_frozen, FROZEN_PRACTICE, PRACTICE)
+        practice = is_tested * (own.allowance * share).astype(int)
         rates = rates._replace(
             greedy=rates.greedy | is_tested & (setup.greedy is not False),
             polling=rates.polling | is_tested & setup.config.evaluation.polling,

@@ -218,7 +218,7 @@ def test_with_one_signature_and_no_choices_hierarchies_live_the_same_life(make, 
     known = pick(situations.behaviour(masks[None]), 0)
     chosen = np.flatnonzero(known.functional & (known.choices == 0))[:150]
     tally = depot.live(model, depot.jobs_for(model, masks[chosen], trials=8))[0].tally
-    lives = list(zip(*(x.tolist() for x in tally._replace(fault=tally.fault[:, 0])), strict=True))
+    lives = list(zip(*(x.tolist() for x in tally), strict=True))
     alike = groups(known.signature[chosen].tolist())
     assert tally.functional.all()
     assert all(len({lives[k] for k in group}) == 1 for group in alike)
