@@ -9,6 +9,7 @@ import numpy as np
 
 import jaxmaxq
 from jaxmaxq.evolution.selection import at
+from jaxmaxq.experiments import lifetime_score
 
 # The optimum by value iteration, the target, and a hierarchy that learns the optimum.
 TARGETS = {"taxi": (7.93, 7.8, "dietterich"), "key_door": (-21.61, -21.8, "nested")}
@@ -53,11 +54,10 @@ def thresholds(name, seed, runs):
     optimum, target, hierarchy = TARGETS[name]
     settings = {"seed": seed, "runs": runs, "evaluation": CHECKS, "progress": False}
     scores = [
-        column(
+        lifetime_score(
             jaxmaxq.evolve(
                 task_of(name), hierarchy=hierarchy, evolution={"generations": count}, **settings
-            ),
-            "heldout_return",
+            )
         )
         for count in (20, 21, 22)
     ]
@@ -74,7 +74,7 @@ def follow(run: Iterator[jaxmaxq.Evolution], bar, to_the_end=False) -> Course:
     steps, later = np.full(len(bar), np.inf), []
     for evolution in run:
         result = evolution.result()
-        good = column(result, "heldout_return") >= bar
+        good = lifetime_score(result) >= bar
         later += list(~good[np.isfinite(steps)])
         steps = np.minimum(steps, np.where(good, column(result, "env_steps"), np.inf))
         if np.isfinite(steps).all() and not to_the_end:

@@ -10,6 +10,7 @@ import gymnasium
 import numpy as np
 
 import jaxmaxq
+from jaxmaxq.experiments import lifetime_score
 
 
 def in_gymnasium(policy, episodes=1, **variant):
@@ -67,9 +68,9 @@ def others():
         ("gymnax", {"approximator": "network"}, "swings"),
         ("gymnax", {"id": "CartPole-v1"}, None),
     ]:
-        runs = train(name, options, hierarchy=hierarchy, runs=3).runs
+        result = train(name, options, hierarchy=hierarchy, runs=3)
         label = " ".join([name, *options.values(), hierarchy or "by default"])
-        show(label, [run.heldout_return for run in runs])
+        show(label, lifetime_score(result))
 
 
 if __name__ == "__main__":

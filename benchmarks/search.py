@@ -19,6 +19,7 @@ from halving import halving
 from measure import header, row, train
 
 import jaxmaxq
+from jaxmaxq.experiments import lifetime_score
 from jaxmaxq.runs.settings import Part
 
 BUDGET = 4_000_000
@@ -37,7 +38,7 @@ class Bench:
     def train(self, name, task, budget=BUDGET, **settings):
         """The result of a folder, which is trained unless it is finished."""
         if (self.out / name / "summary.json").exists():
-            return jaxmaxq.Result.load(self.out / name)
+            return jaxmaxq.evaluate_run(self.out / name)
         settings = {"evolution": {"max_env_steps": budget, "generations": 10_000}} | settings
         place = {"out": self.out / name, "resume": True, "progress": False}
         return jaxmaxq.evolve(task, evaluation=CLOSELY, **place, **self.seeds, **settings)
@@ -52,7 +53,7 @@ class Bench:
 
     def reference(self, arena):
         fixed = {"hierarchy": "reference", "evolution": {"generations": 0}}
-        return steps(self.forage(arena, "reference", **fixed))
+        return lifetime_score(self.forage(arena, "reference", **fixed))
 
     def settings(self, budget, **more):
         return self.seeds | {"evolution": {"max_env_steps": budget, "generations": 10_000}} | more
@@ -61,10 +62,6 @@ class Bench:
         self.reference("e1")
         reuse = {"skills": self.out / "e1-reference"}
         return self.settings(budget, reuse=reuse, evaluation=CLOSELY)
-
-
-def steps(result):
-    return column(result, "heldout_steps")
 
 
 def ratio(own, reference):
@@ -79,7 +76,10 @@ def foraging(bench):
     )
     for arena in [*ARENAS, *NEW_ARENAS]:
         reference, result = bench.reference(arena), bench.forage(arena, "adaptive")
-        own, paper = steps(result), steps(bench.forage(arena, "paper", method="paper"))
+        own, paper = (
+            lifetime_score(result),
+            lifetime_score(bench.forage(arena, "paper", method="paper")),
+        )
         row(
             arena,
             *(f"{x.mean():.0f}" for x in (reference, own)),
@@ -96,15 +96,20 @@ def budgets(bench):
     several = {"task": {"arena": ARENAS}}
     bench.forage("all", "adaptive", **several)
     for arena in ARENAS:
-        quarter = steps(bench.forage(arena, "quarter", budget=BUDGET // 4))
-        paper = steps(bench.forage(arena, "paper", method="paper"))
-        own = steps(bench.forage(arena, "adaptive"))
+        quarter = lifetime_score(bench.forage(arena, "quarter", budget=BUDGET // 4))
+        paper = lifetime_score(bench.forage(arena, "paper", method="paper"))
+        own = lifetime_score(bench.forage(arena, "adaptive"))
         # As many trials count as in 64 usual lifetimes, and they start 150 trials later.
         later = {"evolution": {"trials": 190, "counted_trials": 32}, "evaluation": {"repeats": 16}}
         aged = jaxmaxq.evaluate_run(bench.out / f"{arena}-adaptive", **later)
         generalist = jaxmaxq.evaluate_run(bench.out / "all-adaptive", task={"arena": arena})
         medians = (f"{np.median(x):.0f}" for x in (quarter, paper))
-        row(arena, *medians, ratio(steps(aged), own), ratio(steps(generalist), own))
+        row(
+            arena,
+            *medians,
+            ratio(lifetime_score(aged), own),
+            ratio(lifetime_score(generalist), own),
+        )
 
 
 def learning(bench):
@@ -133,7 +138,7 @@ def random_search(bench):
         for arena in ARENAS:
             task = task_of("cyber_rodent", arena=arena)
             result = finish(halving(task, count, 1000, **bench.on_same_skills(BUDGET)))
-            cells.append(ratio(steps(result), bench.reference(arena)))
+            cells.append(ratio(lifetime_score(result), bench.reference(arena)))
         row(f"Halving, {count} from 1000 steps", *cells)
 
 
@@ -161,7 +166,9 @@ def ablation(bench):
             return generations(task, **settings, **own)
 
         worlds = (task_of("cyber_rodent", arena=arena) for arena in arenas)
-        scores = [steps(finish(run(task, bench.on_same_skills(budget)))) for task in worlds]
+        scores = [
+            lifetime_score(finish(run(task, bench.on_same_skills(budget)))) for task in worlds
+        ]
         checked = bench.settings(2 * budget, evaluation=CHECKS)
         taxi, door = (
             follow(run(task_of(x), checked), thresholds(x, **bench.seeds), x == "taxi")
@@ -175,21 +182,21 @@ def ablation(bench):
             f"{taxi.lapses:.1%}",
             f"{np.mean([len(run.hierarchy.edges) for run in taxi.result.runs]):.0f}",
             thousands(door.steps, 2 * budget),
-            f"{column(rooms, 'heldout_return').mean():.1f}",
+            f"{lifetime_score(rooms).mean():.1f}",
         )
 
 
 def discovery(bench):
     header("Task", "Budget", "Discovered", "Worst seed", "Root alone")
     events, reference = {"task": {"discover": True}, "budget": 3 * BUDGET}, bench.reference("e3")
-    own = steps(bench.forage("e3", "discovered", **events))
-    flat = steps(bench.forage("e3", "flat", hierarchy="flat", **events))
+    own = lifetime_score(bench.forage("e3", "discovered", **events))
+    flat = lifetime_score(bench.forage("e3", "flat", hierarchy="flat", **events))
     worst = f"{(own / reference).max():.2f}"
     row("e3 ÷ reference", f"{3 * BUDGET:,}", ratio(own, reference), worst, ratio(flat, reference))
     for grid in GRIDS:
         task = {"name": grid, "discover": True}
-        own = column(bench.train(f"{grid}-discovered", task), "heldout_return")
-        flat = column(bench.train(f"{grid}-flat", task, hierarchy="flat"), "heldout_return")
+        own = lifetime_score(bench.train(f"{grid}-discovered", task))
+        flat = lifetime_score(bench.train(f"{grid}-flat", task, hierarchy="flat"))
         row(grid, f"{BUDGET:,}", *(f"{x:.2f}" for x in (own.mean(), own.min(), flat.mean())))
 
     print()

@@ -6,6 +6,7 @@ from .history import settling_generation as settling_generation
 from .history import steady_from as steady_from
 from .scoring import cross_test as cross_test
 from .scoring import learning_curve as learning_curve
+from .scoring import lifetime_score as lifetime_score
 from .scoring import score as score
 from .statistics import Contrast as Contrast
 from .statistics import Expect as Expect

@@ -18,6 +18,7 @@ from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.hierarchies import as_hierarchy
 from jaxmaxq.runs.opening import open_run
 from jaxmaxq.runs.pretraining import newborns
+from jaxmaxq.runs.results import Result
 from jaxmaxq.runs.reuse import starting_memories
 from jaxmaxq.runs.setup import Setup, resolve, split_task
 from jaxmaxq.task.environment import Tree
@@ -39,6 +40,7 @@ class Cohort:
     newborn: Memory  # [R] what a reset goes back to: the run's skills, and nothing else
     rates: Rates  # [R]
     params: Tree  # the environment's
+    first_stream: int = 1  # of the held-out random numbers; a run's own score uses 0
 
     @classmethod
     def start(cls, task: TaskLike, hierarchy: HierarchyLike, **settings: Any) -> "Cohort":
@@ -101,7 +103,8 @@ class Cohort:
         runs, each = self.shape[0], self.shape[1] * repeats
         run = np.repeat(np.arange(runs), each)
         streams = (
-            jobs.generator(r.seed, jobs.Purpose.HELD_OUT, 1 + stream) for r in self.setup.runs
+            jobs.generator(r.seed, jobs.Purpose.HELD_OUT, self.first_stream + stream)
+            for r in self.setup.runs
         )
         return jobs.make_jobs(
             replace(self.setup.task.environment, params=self.params),
@@ -142,10 +145,19 @@ class Evolved:
         return replace(self.best_half(), masks=self.history.masks[:, 0]).reset()
 
 
+def champions_of(result: Result) -> Cohort:
+    """As they were handed over, on their own held-out random numbers. They cannot be reset."""
+    if result.champions is None:
+        raise UserError("This result holds no weights. Take that of `evaluate_run`.")
+    setup, masks, memory, _ = result.champions
+    return replace(_gather(setup, masks[:, None], _copies(memory, 1), memory), first_stream=0)
+
+
 def _gather(setup: Setup, masks: Mask, memory: Memory, newborn: Memory) -> Cohort:
     rates, evaluation = jobs.run_rates(setup, setup.runs), setup.config.evaluation
     if evaluation.greedy or evaluation.polling:
         rates = jobs.as_policy(setup, setup.runs, bool(evaluation.greedy), evaluation.polling)
+        rates = rates._replace(improvises=~rates.improvises)  # one that cannot function fails here
     return Cohort(setup, masks, memory, newborn, rates, setup.task.environment.params)
 
 

@@ -13,9 +13,10 @@ import numpy as np
 
 from jaxmaxq.errors import UserError
 from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.experiments.cohort import Cohort
+from jaxmaxq.experiments.cohort import Cohort, champions_of
 from jaxmaxq.runs.engine import Scores
 from jaxmaxq.runs.heldout import with_failures
+from jaxmaxq.runs.results import Result
 
 
 def score(cohort: Cohort, repeats: int = 10) -> Floats:
@@ -29,6 +30,12 @@ def score(cohort: Cohort, repeats: int = 10) -> Floats:
     rows = np.arange(len(jobs.trials)) // repeats
     scores = engine.live(engine.store(cohort.rows(), cohort.shape[1]), rows, jobs, keep=False)
     return _measure(cohort, scores)
+
+
+def lifetime_score(result: Result) -> Floats:
+    """[R] The paper's measure of each run's champion, over `evaluation.repeats` lifetimes."""
+    cohort = champions_of(result)
+    return score(cohort, cohort.setup.config.evaluation.repeats).mean((1, 2))
 
 
 def cross_test(cohorts: Mapping[str, Cohort], repeats: int = 10) -> dict[tuple[str, str], Floats]:

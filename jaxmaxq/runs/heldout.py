@@ -30,6 +30,8 @@ RANDOM_STEPS = 4000
 SURE = 3.0
 """The standard errors by which exploring must win, for a champion to go on with it."""
 
+ENOUGH_LIFETIMES = 8
+
 
 class Score(NamedTuple):
     """[R] Means per trial."""
@@ -39,11 +41,13 @@ class Score(NamedTuple):
     fitness: Floats  # one of those; higher is better
     error: Floats  # its standard error
     failures: Indices  # lifetimes in which no leaf could run, or values had diverged
+    ceiling: Floats  # the fitness of the best lifetime, if there are enough to tell
 
     def beats(self, other: "Score", errors: float) -> Mask:
-        gap = self.fitness - other.fitness
-        rounding = 1e-5 * np.abs(other.fitness)
-        return gap > errors * np.hypot(self.error, other.error) + rounding
+        """One disaster gives the other a huge standard error, but no claim to be better."""
+        upside = np.minimum(errors * other.error, other.ceiling - other.fitness)
+        rounding = 1e-6 * np.abs(other.fitness)
+        return self.fitness - other.fitness > np.hypot(errors * self.error, upside) + rounding
 
 
 class Examiner:
@@ -116,8 +120,9 @@ def _pooled(scores: Scores, runs: int, task: Task) -> Score:
     within = tally.counted_squares.reshape(runs, -1) / trials
     within = np.where(failed, 0, within - (own - tally.first_score.reshape(runs, -1)) ** 2)
     variance = mean(np.maximum(within, 0) + (own - mean(own)[:, None]) ** 2)
-    fitness, error = mean(-own if by_steps else own), np.sqrt(variance / weights.sum(1))
-    return Score(mean(steps), mean(returns), fitness, error, failed.sum(1))
+    fitness, error = -own if by_steps else own, np.sqrt(variance / weights.sum(1))
+    ceiling = fitness.max(1) + (0 if fitness.shape[1] >= ENOUGH_LIFETIMES else np.inf)
+    return Score(mean(steps), mean(returns), mean(fitness), error, failed.sum(1), ceiling)
 
 
 def with_failures(scores: Scores, runs: int, limit: int) -> tuple[Floats, Floats]:

@@ -118,7 +118,8 @@ def _run_file(path: Path) -> ModuleType:
     try:
         exec(compile(path.read_bytes(), path, "exec"), vars(module))
     finally:
-        _helpers.update(name for name in set(sys.modules) - known if _is_in(path.parent, name))
+        new = (name for name in set(sys.modules) if name.partition(".")[0] not in known)
+        _helpers.update(name for name in new if _is_in(path.parent, name))
     return module
 
 

@@ -44,7 +44,7 @@ class EvolutionSettings(Schema):
     """Hierarchies in each generation."""
     generations: int = Field(10_000, ge=0, le=1_000_000)
     """The most generations of a run; 40 for `method=paper`. With 0, the first hierarchy is scored
-    from scratch."""
+    untrained."""
     max_env_steps: int | None = Field(4_000_000, ge=1, le=2**62)
     """A run's budget: no generation starts after it is spent. None for `method=paper`."""
     stop_when_converged: bool = False

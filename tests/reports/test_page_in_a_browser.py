@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -51,6 +52,19 @@ def edges_in(page, graph):
 def stack_in(page):
     rows = page.locator("#stack .frame").all()
     return [[x for x in row.locator("th, td").all_text_contents() if x] for row in rows]
+
+
+def test_the_first_tile_holds_the_score_of_the_chosen_run_and_not_the_highest(
+    visit, evolved, tmp_path
+):
+    runs = [
+        replace(run, heldout_return=-7.0 - k, choosing_score=k)
+        for k, run in enumerate(evolved.runs)
+    ]
+    replace(evolved, runs=runs).report().save(tmp_path / "report.html")
+    expect(visit(tmp_path / "report.html").locator("#tiles dd").first).to_contain_text(
+        f"−{6 + len(runs)}"
+    )
 
 
 def test_the_replay_shows_the_stack_and_its_values_at_each_step(visit, expert):

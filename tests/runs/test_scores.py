@@ -15,6 +15,7 @@ import pytest
 
 import jaxmaxq
 from jaxmaxq import Action, Composite, Environment, Result, Task, UserError
+from jaxmaxq.runs.heldout import Score
 
 
 def reset(params, key):
@@ -57,6 +58,15 @@ def test_the_best_of_many_runs_is_not_chosen_by_the_score_that_it_prints(noisy):
 def test_a_checkpoint_does_not_name_its_folder(noisy):
     files = [path for path in (noisy.folder / "checkpoints").rglob("*") if path.is_file()]
     assert files and not any(str(noisy.folder).encode() in path.read_bytes() for path in files)
+
+
+def test_one_disaster_of_random_play_does_not_make_it_a_rival():
+    def score(fitness, error, ceiling):
+        return Score(0, 0, np.array([fitness]), error, 0, ceiling)
+
+    champion = score(-5.0, 0.1, -4.0)
+    assert champion.beats(score(-1040.0, 1000.0, -35.0), 2)
+    assert not champion.beats(score(-1040.0, 1000.0, 500.0), 2)
 
 
 def test_a_run_that_failed_ranks_below_all_that_did_not(noisy):

@@ -11,11 +11,11 @@ const chosenRun = () => chosenFolder().runs[$("run").value];
 function showTiles() {
   const total = (key) => sum(data.folders.map((folder) => folder[key]));
   const sign = data.lowerIsBetter ? 1 : -1;
-  const scores = data.series.flatMap((series) => series.scores).filter((score) => score != null);
+  const scores = data.folders.map((folder) => folder.runs[0].heldout).filter((score) => score != null);
   const methods = [...new Set(data.folders.map((folder) => folder.method))].join(", ");
   const seconds = total("trainSeconds");
   const tiles = [
-    ["Best held-out score", number(scores.sort((a, b) => sign * (a - b))[0]), data.unit],
+    ["Best run, held out", number(scores.sort((a, b) => sign * (a - b))[0]), data.unit],
     ["Runs", number(total("runCount")), `method: ${methods}`],
     ["Generations", number(Math.max(...data.folders.map((folder) => folder.generations))), total("runCount") > 1 ? "in the longest run" : chosenRun().stopped],
     ["Environment steps", COMPACT.format(total("envSteps")), seconds < 600 ? `in ${number(seconds)} s` : `in ${Math.round(seconds / 60)} min`],
