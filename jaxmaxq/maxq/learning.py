@@ -154,6 +154,12 @@ def _teach_composite(
     arrival = model.packing.unpack(percept.seen), argument, percept.terminated
     at_end, each_step, heed = shaping(model, own_scales, experience.mask, slot, *arrival)
     own_surplus = None if surplus is None else heed * surplus + each_step * frame.steps
+    if weights.curiosity is not None:
+        place = before, argument, frame.choice
+        curiosity = weights.curiosity.updated(
+            model.curiosity, place, there.novelty, ended, rate > 0
+        )
+        weights = weights._replace(curiosity=curiosity)
     return weights._replace(
         inner=update(weights.inner, at_end, there.best, own_surplus),
         outer=None if weights.outer is None else update(weights.outer, 0.0, there.value, surplus),

@@ -13,6 +13,7 @@ from jaxmaxq.approximators.hiding import Sight, hideable
 from jaxmaxq.approximators.linear import RBF, Table
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.errors import UserError
+from jaxmaxq.maxq.curiosity import Curiosity
 from jaxmaxq.maxq.nodes import Nodes
 from jaxmaxq.maxq.scales import Scales, first_scales
 from jaxmaxq.task.environment import Tree
@@ -34,6 +35,7 @@ class Rates(NamedTuple):
     epsilon: Array
     epsilon_max: Array  # in practice, under the robust rule
     exploring_depth: Array  # subtasks that lie deeper in the graph do not explore
+    curious: Array  # the root chooses by its `Curiosity`
     greedy: Array  # never explore
     polling: Array  # choose afresh from the root at every step
     improvises: Array  # where the root has no child to run, take any leaf that can
@@ -45,6 +47,7 @@ class Weights(NamedTuple):
     inner: Tree  # what it chooses by: a composite's C̃, a leaf's Q
     outer: Tree  # C; None where C̃ serves for both
     scales: Scales | None = None  # the root's, under the robust rule
+    curiosity: Curiosity | None = None  # the root's, if its rate averages
 
 
 class Memory(NamedTuple):
@@ -70,7 +73,8 @@ class Model:
     Args:
         pseudo_rewards: False for MAXQ-0, which has one completion function.
         history: How many of the latest states share a child's update (all-states updating).
-        robust: Add what `averaging`, `surplus`, `scales` and `practice` hold to the paper's rule.
+        robust: Add what `averaging`, `surplus`, `scales`, `practice` and `curiosity` hold
+            to the paper's rule.
     """
 
     def __init__(
@@ -79,7 +83,9 @@ class Model:
         self.task, self.graph = task, task.graph
         self.pseudo_rewards, self.history, self.robust = pseudo_rewards, history, robust
         self.nodes = Nodes(task.graph)
-        self.functions = [self._function(slot) for slot in range(len(task.graph.subtasks))]
+        slots = range(len(task.graph.subtasks))
+        self.functions = [self._function(slot, self.averages(slot)) for slot in slots]
+        self.curiosity = self._function(ROOT, averages=False)
         _, observation = task.environment.shapes()
         self.packing = Packing(observation)
 
@@ -112,15 +118,18 @@ class Model:
         """A memory that has learned nothing."""
         slots = range(len(self.functions))
         blank = [self.functions[slot].init(jax.random.fold_in(key, slot)) for slot in slots]
-        weights = (Weights(blank[k], blank[k] if self.has_outer(k) else None) for k in slots)
+        weights = [Weights(blank[k], blank[k] if self.has_outer(k) else None) for k in slots]
+        if self.averages(ROOT):
+            zeros = jax.tree.map(jnp.zeros_like, self.curiosity.init(key))
+            weights[ROOT] = weights[ROOT]._replace(curiosity=Curiosity(zeros, zeros))
         memory = Memory(tuple(weights), jnp.full(len(slots), beta_start, jnp.float32))
         scales = first_scales(self.task.environment.step_limit)
         return memory.with_scales(scales) if self.robust else memory
 
-    def _function(self, slot: int) -> ValueFunction:
+    def _function(self, slot: int, averages: bool) -> ValueFunction:
         subtask = self.graph.subtasks[slot]
         approximator = subtask.approximator or RBF()
-        approximator = Averaging(approximator) if self.averages(slot) else approximator
+        approximator = Averaging(approximator) if averages else approximator
         try:
             if slot in self.graph.leaves:
                 return approximator.build(subtask.inputs, self.graph.leaves[slot].choices)

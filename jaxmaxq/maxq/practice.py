@@ -11,6 +11,8 @@ from jaxmaxq.maxq.scales import Scales
 SPREADING = np.array([3242174889, 2447445414], np.uint32)
 """2³² over the plastic number and its square. Their multiples cover a square evenly."""
 
+CURIOUS_SHARE = 0.15  # of the trials of practice: those that would be the most random
+
 
 def rates_of_trial(
     model: Model, job: Job, scales: Scales, tally: Tally, practising: Array
@@ -31,6 +33,7 @@ def rates_of_trial(
         gamma=jnp.where(rates.gamma == OWN_GAMMA, scales.gamma, rates.gamma),
         epsilon=rates.epsilon + jnp.where(practising, wider, 0),
         exploring_depth=jnp.where((alpha > 0).any(), deepest, rates.exploring_depth),
+        curious=practising & (width > 1 - CURIOUS_SHARE) & (rates.epsilon_max > rates.epsilon),
         greedy=rates.greedy & ~practising,
         polling=rates.polling & ~practising,
     )

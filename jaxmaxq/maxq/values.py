@@ -15,6 +15,7 @@ from jaxmaxq.maxq.faults import fault_at
 from jaxmaxq.maxq.model import Memory, Model, Rates
 from jaxmaxq.maxq.options import Options, Wiring, callees
 from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.graph import ROOT
 
 
 class Values(NamedTuple):
@@ -23,6 +24,7 @@ class Values(NamedTuple):
     choice: Array  # the child or action that it takes if it has to choose
     best: Array  # C̃(a*) + V(a*), which it chooses by
     value: Array  # V = C(a*) + V(a*), which its parents see
+    novelty: Array  # the best value of the root's `Curiosity`; None if it has none
     explores: Array  # its choice is not among the best; None under the paper's rule
     fault: Array  # see `faults`
 
@@ -52,8 +54,9 @@ def evaluate(
         choice = rules.choose(q, beta, epsilon, own_draws[depth])
         choice = jnp.where(depth > deepest, jnp.argmax(q), choice).astype(jnp.int32)
         explores: Tree = get(q, choice) < q.max() if model.robust else None
+        novelty: Tree = jnp.float32(0) if model.averages(ROOT) else None
         fault = fault_at(model, slot, seen, argument)
-        return Values(choice, jnp.float32(q.max()), jnp.float32(value), explores, fault)
+        return Values(choice, jnp.float32(q.max()), jnp.float32(value), novelty, explores, fault)
 
     def of_leaf(slot: int, argument: Array) -> Values:
         observation = model.packing.unpack(seen)
@@ -65,7 +68,7 @@ def evaluate(
 
     def of_composite(slot: int, argument: Array) -> Values:
         observation, calls = model.sight(slot, wiring.mask, seen), graph.calls[slot]
-        function, (inner, outer, _) = model.functions[slot], memory.weights[slot]
+        function, (inner, outer, _, curiosity) = model.functions[slot], memory.weights[slot]
         children = callees(model, options, slot, argument)
         present = wiring.mask[calls[0].index : calls[-1].index + 1]
         allowed = present & bitsets.contains(options.runnable, children)
@@ -82,7 +85,15 @@ def evaluate(
         if outer is not None:
             greedy = jnp.argmax(q)
             value = function.value(outer, observation, argument)(greedy) + get(child_value, greedy)
-        return choose(slot, argument, q, value)
+        values = choose(slot, argument, q, value)
+        if curiosity is None:
+            return values
+        novelties = map_where(
+            allowed, model.curiosity.value(curiosity.values, observation, argument)
+        )
+        novelties = once(lambda: jnp.where(allowed, novelties, rules.CLOSED))
+        choice = jnp.where(rates.curious, jnp.argmax(novelties), values.choice)
+        return values._replace(choice=jnp.int32(choice), novelty=jnp.float32(novelties.max()))
 
     for slot in reversed(range(len(graph.subtasks))):
         of_node = partial(of_leaf if slot in graph.leaves else of_composite, slot)

@@ -48,7 +48,7 @@ def make_rates(model: Model, learning: LearningSettings, frozen: Collection[int]
     }
     for name in ("beta_max", "leaf_beta", "epsilon", "epsilon_max"):
         numbers[name] = getattr(learning, name)
-    flags: Tree = dict.fromkeys(["greedy", "polling", "improvises"], np.array(False))
+    flags: Tree = dict.fromkeys(["curious", "greedy", "polling", "improvises"], np.array(False))
     return Rates(**flags | {name: np.array(x, np.float32) for name, x in numbers.items()})
 
 

@@ -225,8 +225,7 @@ def test_a_stored_run_of_each_format_resumes(number):
     run = Path(shutil.copytree(HERE / "stored" / f"format-{number}" / "corridor", "run"))
     setup, snapshot = open_run(run, "corridor:make_task", {})
     (mask,), memory = snapshot.champions()
-    by_hand = jaxmaxq.Hierarchy(setup.task.hierarchies["by_hand"])
-    assert setup.task.graph.hierarchy(mask).edges - {("root", "left")} == by_hand.edges
+    assert setup.task.graph.hierarchy(mask) == setup.task.hierarchies["by_hand"]
     # Under the paper's rule a leaf knows what every step costs. Else its caller does, with slips.
     name, cost = ("right", -1) if number < 3 else ("get_key", -1.25)
     slot = setup.task.graph.slot(name)

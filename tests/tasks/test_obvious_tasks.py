@@ -96,6 +96,20 @@ def test_a_reward_that_no_subtask_can_foretell_is_learned():
     assert best.heldout_steps == pytest.approx(10, abs=0.3)  # twice 2 × 2.5
 
 
+def test_a_far_prize_is_found_though_random_steps_almost_never_get_there():
+    """Any step back starts the way anew, and a small prize is one step from the start."""
+    plain = line(lambda cell: (1.0 * (cell == 0) + 50 * (cell == 25), cell % 25 == 0), 1, 26, 60)
+
+    def step(params, key, cell, move):
+        back = jnp.where(cell == 1, -1, 1 - cell)
+        return plain.environment.step(
+            params, key, cell, jnp.where((move > 0) == (cell % 3 > 0), 1, back)
+        )
+
+    task = replace(plain, environment=replace(plain.environment, step=step))
+    assert evolve(task, 300_000).best.heldout_return == 50
+
+
 def test_a_truncation_is_no_success_even_if_it_saves_costs():
     task = line(lambda cell: (-1.0, cell == 10, cell == 0), 2, 11, 60, fitness="steps")
     result = evolve(task, 100_000)
