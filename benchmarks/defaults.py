@@ -1,10 +1,9 @@
 """Whether the defaults solve random MDPs that are written the obvious way.
 
-python benchmarks/defaults.py FIRST COUNT [RESULTS.jsonl]
-
-With a file, it goes on where it stopped, and several processes may share the seeds.
+With a file for the results, it goes on where it stopped.
 """
 
+import argparse
 import json
 import sys
 from pathlib import Path
@@ -33,13 +32,17 @@ def main(first: int, count: int, file: Path | None) -> None:
                 with file.open("a") as lines:
                     print(json.dumps(rows[seed]), file=lines)
             jax.clear_caches()
-    verdicts = {}
+    verdicts, rows = {}, rows | stored()
     for seed in seeds:
-        row = (rows | stored())[seed]
+        row = rows[seed]
         verdicts[seed] = random_mdps.Verdict(*(row[name] for name in random_mdps.Verdict._fields))
     failed = [seed for seed, verdict in verdicts.items() if not verdict.passes]
     print(f"{count - len(failed)} of {count} pass. These do not: {failed}")
 
 
 if __name__ == "__main__":
-    main(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]) if sys.argv[3:] else None)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("first", type=int, help="the first seed")
+    parser.add_argument("count", type=int)
+    parser.add_argument("file", type=Path, nargs="?", help="a line of JSON for each seed")
+    main(**vars(parser.parse_args()))

@@ -34,6 +34,7 @@ COMMON = {
     "evolution.generations": 2,
     "evaluation.repeats": 1,
 }
+GARDEN = {"evolution.trials": 800}
 
 
 def from_python(task, **settings):
@@ -42,7 +43,7 @@ def from_python(task, **settings):
 
 
 def from_command(task, folder):
-    words = [f"{key}={value}" for key, value in {"task.name": task, **COMMON}.items()]
+    words = [f"{key}={value}" for key, value in {"task.name": task, **COMMON, **GARDEN}.items()]
     command = [sys.executable, "-m", "jaxmaxq.train", *words, "--out", str(folder)]
     subprocess.run(command, check=True, capture_output=True)
     summary = json.loads((folder / "summary.json").read_bytes())
@@ -67,7 +68,7 @@ def main():
         code = re.search(r"```python\n(.*?)```", TUTORIAL.read_text(encoding="utf-8"), re.DOTALL)
         file.write_text(code[1], encoding="utf-8")
         task = f"{file}:make_task"
-        show("The tutorial's, evolved from Python", "table", from_python(task))
+        show("The tutorial's, evolved from Python", "table", from_python(task, **GARDEN))
         show("The tutorial's, by the command", "table", from_command(task, Path(folder, "run")))
 
 

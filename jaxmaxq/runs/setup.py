@@ -33,7 +33,7 @@ from jaxmaxq.task.task import Task
 
 TASKS_DEFAULTS = "The task's defaults"
 
-LONGEST_TRIAL = 2**24
+LONGEST_TRIAL = 2**22
 """Steps after which any trial is stopped, whatever the step limit."""
 
 
