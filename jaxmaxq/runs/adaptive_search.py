@@ -42,8 +42,8 @@ LEAST_ANCHOR = 0.7
 """Under the robust rule, the weight falls no further: a high γ may need long to pull ahead."""
 
 FINAL_SHARE = 1 / 8
-"""Under the robust rule, nobody learns in this last part of the budget, and the evidence starts
-afresh. So the champion is chosen by the very policy that is handed over."""
+"""Under the robust rule, nobody learns in this last part of the budget, and evidence and use start
+afresh. So the champion is chosen, and pruned, by the very policy that is handed over."""
 
 
 class AdaptiveSearch:
@@ -105,17 +105,17 @@ class AdaptiveSearch:
         def earlier(values: np.ndarray) -> np.ndarray:
             return (at(values, proposal.parent).T * retried.T).T
 
+        was_final = self._is_final(past, past.env_steps - past.latest.env_steps.sum(1))
+        opens_final = self._is_final(past, past.env_steps) & ~was_final
         evidence = lifetimes.evidence()
         if "evidence" not in self._without:
             old = Evidence(*map(earlier, past.latest.evidence()))
             learns = self._learns(proposal.masks, choices)
-            was_final = self._is_final(past, past.env_steps - past.latest.env_steps.sum(1))
-            opens_final = self._is_final(past, past.env_steps) & ~was_final
             old = Evidence(*(x * ~(learns & opens_final) for x in old))
             evidence = gather(old, evidence, learns & ~was_final)
         worths = racing.worth(evidence, choices, self._handicap)
         merit = racing.merit(evidence, worths, retried, self._without)
-        uses = earlier(past.notes.uses) + lifetimes.uses
+        uses = earlier(past.notes.uses) * ~opens_final[..., None] + lifetimes.uses
         age = earlier(past.latest.age) + lifetimes.env_steps
         signature *= proposal.trials > 0
         notes = past.notes._replace(uses=uses, situations=words)

@@ -44,9 +44,10 @@ def test_a_moved_run_goes_on_to_a_higher_cap(run, unbroken):
 
 @pytest.mark.parametrize("method", METHODS)
 def test_runs_that_stopped_at_different_generations_go_on_to_a_higher_budget(method):
-    """Generations are so short that the adaptive search cuts none to fit its budget."""
+    """Generations are so short that the adaptive search cuts none to fit its budget. The robust
+    rule would end each budget with tests."""
     settings = CORRIDOR, method, "runs=6", "evolution.generations=2000"
-    settings += ("search.steps=20",) * (method == "method=adaptive")
+    settings += ("search.steps=20", "learning.rule=paper") * (method == "method=adaptive")
     trained(*settings, "evolution.max_env_steps=12000", "--out", "broken")
     assert len({run.generations for run in jaxmaxq.Result.load("broken").runs}) > 1
     trained("--resume", "--out", "broken", "evolution.max_env_steps=15000")

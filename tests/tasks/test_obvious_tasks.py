@@ -165,11 +165,11 @@ def test_a_changed_global_is_seen_by_the_next_call():
 def test_a_reading_out_of_range_is_an_error_whenever_it_comes():
     """Random play gets no further than the middle."""
     task = line(lambda cell: (1.0 * cell, cell == 200), 0, 201, 400)
-    inputs = [Discrete("mile", lambda o: o // 50, 4), Continuous("height", lambda o: o / 250)]
+    inputs = [Discrete("mile", lambda o: o // 50, 8), Continuous("height", lambda o: o / 250)]
     root = Composite("root", inputs=inputs)
     policy = evolve(replace(task, subtasks=[root, *task.subtasks[1:]]), 20_000).policy()
     assert policy.act(199) in (-1, 1)
-    with pytest.raises(UserError, match="'mile' of 'root' was -1, and must be from 0 to 3"):
+    with pytest.raises(UserError, match="'mile' of 'root' was -1, and must be from 0 to 7"):
         policy.act(-1)
     with pytest.raises(UserError, match=r"'height' of 'root' reached 1\.2, outside the default"):
         policy.act(300)
