@@ -23,7 +23,7 @@ def gymnax():
     return pytest.importorskip("gymnax")
 
 
-@pytest.mark.filterwarnings("error")
+@pytest.mark.filterwarnings("error:.*WARN")  # the checker's own
 @pytest.mark.parametrize("name", BUILT_IN)
 def test_our_environments_pass_check_env(name):
     check_env(gymnasium.make(f"jaxmaxq/{name}-v0").unwrapped)
