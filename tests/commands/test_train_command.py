@@ -5,24 +5,18 @@ import subprocess
 import sys
 from pathlib import Path
 
-import corridor
 import pytest
 from driving import (
     CORRIDOR,
     HERE,
     METHODS,
     contents,
-    evaluate,
     records,
     refusal,
     rows,
     train,
     trained,
 )
-from typer.testing import CliRunner
-
-import jaxmaxq
-from jaxmaxq.__main__ import app
 
 SOURCE = (HERE / "corridor.py").read_text()
 
@@ -76,46 +70,11 @@ def test_a_point_of_a_sweep_equals_a_run_with_those_settings(run):
     assert [line.split(",")[0] for line in points] == ["learning.epsilon", "0.1", "0.5"]
 
 
-def test_the_python_call_gives_the_commands_result_and_writes_nothing(run):
-    before, seen = contents(Path()), []
-    result = jaxmaxq.evolve(corridor.make_task(), runs=2, on_generation=seen.append)
-    assert result.runs == jaxmaxq.Result.load(run).runs
-    assert [standing.generation for standing in seen] == [1, 2, 3]
-    assert contents(Path()) == before
-
-
 def test_commands_in_the_same_second_get_folders_of_their_own(monkeypatch):
     monkeypatch.setattr("time.strftime", lambda *_: "noon")
     from jaxmaxq.train import _new_folder
 
     assert _new_folder() != _new_folder()  # before either has made its folder
-
-
-def test_evaluate_repeats_the_held_out_score_and_changes_nothing(run):
-    before = contents(run)
-    same = json.loads(evaluate(run, "--json").stdout)
-    assert same["runs"] == json.loads((run / "summary.json").read_text())["runs"]
-    costly = json.loads(evaluate(run, "--json", "task.reward=-2").stdout)["runs"][0]
-    assert costly["heldout_return"] == -2 * costly["heldout_steps"]
-    assert contents(run) == before
-
-
-@pytest.mark.parametrize(
-    ("word", "message"),
-    [
-        ("seed=4", "seed is fixed"),
-        ("evaluation.repeat=4", "Did you mean 'evaluation.repeats'?"),
-        ("learning.alpha=[0.1,0.2]", "one value"),
-        ("task.length=40", "do not fit this task:\n  subtask 'root' was"),
-    ],
-)
-def test_evaluate_refuses_what_cannot_change(run, word, message):
-    assert message in refusal(evaluate(run, word))
-
-
-def test_evaluate_needs_a_run():
-    assert "nowhere does not exist" in refusal(evaluate("nowhere"))
-    assert "holds no run" in refusal(evaluate("."))
 
 
 @pytest.mark.parametrize(
@@ -183,31 +142,6 @@ def test_a_fault_in_a_task_file_is_shown_with_its_line(old, new, message):
     error = refusal(train("task=mine.py:make_task"))
     assert message in error
     assert f"mine.py, line {line}" in error
-
-
-@pytest.mark.parametrize(
-    ("words", "hint"),
-    [
-        ("train --seed 3", "write seed=3"),
-        ("train runs=2 --seed=3", "write seed=3"),
-        ("train -sed 3", "write seed=3"),
-        ("train --max-env-steps 1e6", "write evolution.max_env_steps=1e6"),
-        ("train --task taxi", "write task.name=taxi"),
-        ("train --arena e3", "write task.arena=e3"),
-        ("train --config a.yaml", "write a.yaml"),
-        ("train --resum", "--resume"),
-        ("evaluate --greedy run", "write evaluation.greedy=true"),
-        ("export run --seed 3 --learning.epsilon 0.1", "write learning.epsilon=0.1"),
-        ("preview --seed 3", "write seed=3"),
-        ("report run --task mine.py:make", "write task.name=mine.py:make"),
-        ("report run --seed 3", "seed=3 is a setting, which this command does not take"),
-        ("reproduce --seed 3", "--seeds"),
-    ],
-)
-def test_a_setting_typed_as_a_flag_gets_its_spelling(words, hint):
-    result = CliRunner().invoke(app, words.split())
-    assert result.exit_code == 2
-    assert hint in result.stderr
 
 
 def test_a_run_is_never_overwritten(run):

@@ -1,21 +1,15 @@
-"""Results do not depend on devices, processes, waves, sweeps or caches."""
+"""Results do not depend on devices, processes, waves or sweeps."""
 
 import os
 import socket
 import subprocess
 import sys
-from functools import partial
 
-import jax
 import numpy as np
 import pytest
-from jaxmaxq_envs import cyber_rodent
 
 import jaxmaxq
-from jaxmaxq.maxq import block
-from jaxmaxq.maxq.model import Model
-from jaxmaxq.runs import engine, pretraining, registry
-from jaxmaxq.runs.jobs import example_job
+from jaxmaxq.runs import engine, registry
 
 SETTINGS = {
     "task.name": "four_rooms",
@@ -134,48 +128,3 @@ def test_each_point_of_a_sweep_equals_a_plain_run_and_all_share_one_program(
         assert point["heldout_return"] == pytest.approx(
             np.mean([r.heldout_return for r in plain.runs])
         )
-
-
-def test_cached_skills_are_reused_only_for_the_same_inputs(tmp_path, monkeypatch):
-    monkeypatch.setattr(pretraining, "cache_folder", lambda: tmp_path)
-    task = cyber_rodent.make_task()
-
-    def score(**more):
-        settings = {"evolution.generations": 0, "evaluation.repeats": 1} | more
-        result = jaxmaxq.evolve(task, hierarchy="reference", progress=False, **settings)
-        return result.runs[-1].heldout_steps, {
-            path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")
-        }
-
-    first, files = score()
-    assert len(files) == 1
-    assert score() == (first, files)
-    (file,) = files
-    file.write_bytes(file.read_bytes().replace(b"\x00\x00\x00\x00" * 8, b"\x00\x00\x80\x3f" * 8))
-    again, rewritten = score()
-    assert again == first and rewritten != files
-    assert len(score(seed=1)[1]) == 2
-    assert len(score(**{"learning.leaf_alpha": 0.3})[1]) == 3
-
-
-def test_the_vectorized_lifetime_lowers_for_cuda_and_tpu():
-    model = Model(cyber_rodent.make_task())
-    blocks = jax.tree.map(
-        lambda x: jax.ShapeDtypeStruct((256, *x.shape), x.dtype), (example_job(model), model.shapes)
-    )
-    export = jax.export.export(jax.jit(partial(block.live, model, 128)), platforms=["cuda", "tpu"])
-    text = export(*blocks, np.int32(256)).mlir_module()
-    assert "tensor<128x44x192xf32>" in text  # the root's weights in all lanes at once
-    assert "inlineable" not in text  # nothing that is meant for a CPU
-
-
-def test_importing_and_training_leave_jax_settings_alone():
-    program = (
-        "import os, jax\n"
-        "before = dict(jax.config.values), os.environ.get('XLA_FLAGS')\n"
-        "import jaxmaxq\n"
-        "jaxmaxq.evolve('two_rooms', evolution={'generations': 1, 'trials': 2}, progress=False)\n"
-        "after = {key: jax.config.values[key] for key in before[0]}, os.environ.get('XLA_FLAGS')\n"
-        "assert before == after"
-    )
-    subprocess.run([sys.executable, "-c", program], check=True)

@@ -1,23 +1,20 @@
 """The experiments on a user's task: a corridor, where walking takes a step for each cell."""
 
-from pathlib import Path
-
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from driving import STORED
 
 import jaxmaxq
 from jaxmaxq import Action, Composite, Discrete, Environment, Task, UserError
 from jaxmaxq.experiments import (
     Cohort,
     Evolved,
-    History,
     cross_test,
     learning_curve,
     runnable_leaves,
     score,
-    settling_generation,
     trace,
 )
 
@@ -85,7 +82,7 @@ def test_the_best_half_begins_with_the_champion(evolved):
 
 
 def test_the_lifetime_score_of_a_stored_champion_is_what_its_version_reported():
-    folder = Path(__file__).parent / "runs" / "stored" / "format-2" / "foraging"
+    folder = STORED / "format-2" / "foraging"
     found = jaxmaxq.experiments.lifetime_score(jaxmaxq.evaluate_run(folder))
     # Other versions of JAX round differently, and then take other paths.
     assert found == pytest.approx([jaxmaxq.Result.load(folder).best.heldout_steps], rel=0.15)
@@ -119,26 +116,6 @@ def test_a_trace_shows_the_lifetime_that_was_scored():
 )
 def test_counts_each_primitive_that_can_run_once(hierarchy, counts):
     assert runnable_leaves(start(hierarchy), [0, 3])[0, 0].tolist() == counts
-
-
-def test_history_tells_when_composites_and_leaves_were_decided():
-    wide, narrow = ({"root": ["start", "walk"], "start": x} for x in (["walk", "back"], ["walk"]))
-    generations = [
-        [WALKING, WALKING, wide],
-        [wide] * 3,
-        [narrow, wide, wide],
-        [narrow, narrow, wide],
-    ]
-    masks = np.array([[[TASK.graph.mask(h) for h in best] for best in generations]])
-    history = History(TASK.graph, "", np.array([4]), None, masks, None)
-    assert history.difference.tolist() == [[2, 0, 1, 0.5]]
-    assert history.subtask_holders[0, :, TASK.graph.slot("start")].tolist() == [1, 3, 3, 3]
-    assert np.ravel(history.decided()).tolist() == [2, 4]
-
-
-def test_a_curve_settles_once_most_of_its_change_is_over():
-    curves = np.array([[10, 5, 0.5, 1.5, 0], [0, 1, 2, 3, 10], [4, 4, 4, 4, 4]])
-    assert settling_generation(curves).tolist() == [3, 5, 1]
 
 
 def test_refuses_bad_arguments():

@@ -9,11 +9,6 @@ import jaxmaxq
 TASK = "odd_names:make_task"
 
 
-@pytest.fixture(autouse=True)
-def in_an_empty_folder(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-
-
 @pytest.fixture(scope="session")
 def evolve():
     def call(**settings):

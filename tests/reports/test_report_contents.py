@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from driving import STORED
 from odd_names import FAR, LEFT, RIGHT, WALK, drawn_by
 from scipy import stats
 from typer.testing import CliRunner
@@ -115,7 +116,7 @@ def test_a_crossover_resets_the_root_and_brings_the_donors_subtasks(evolved):
 
 
 def test_a_run_of_the_first_format_is_reported_without_a_guess_at_its_weights():
-    stored = Path(__file__).parents[1] / "runs" / "stored" / "format-1" / "corridor"
+    stored = STORED / "format-1" / "corridor"
     Path("old").mkdir()
     for name in "config.yaml", "generations.csv", "summary.json":
         Path("old", name).write_bytes((stored / name).read_bytes())

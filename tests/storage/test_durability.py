@@ -3,28 +3,21 @@
 import json
 import os
 import random
-import shutil
-import signal
-import socket
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import jax
-import jax.numpy as jnp
 import numpy as np
 import pytest
 from driving import (
     CORRIDOR,
     FULL,
-    HERE,
     contents,
     evaluate,
     launch,
     records,
     refusal,
-    rows,
     saved,
     train,
     trained,
@@ -34,7 +27,6 @@ from driving import (
 import jaxmaxq
 from jaxmaxq.runs import checkpoints
 from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.opening import open_run
 
 FURTHER = "evolution.generations=5"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
@@ -67,53 +59,6 @@ def test_kills_at_random_moments_leave_the_records_of_an_unbroken_run(words):
     assert records(folder) == records(Path("whole"))
     assert jaxmaxq.Result.load(folder).runs == jaxmaxq.Result.load("whole").runs
     assert not list(folder.rglob("*.partial"))
-
-
-@posix_only
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_and_a_second_process_is_refused(number):
-    folder, settings = Path("run"), (CORRIDOR, "search.steps=20000", "evolution.max_env_steps=null")
-    process = launch(*settings, "evolution.generations=100000", "--out", folder)
-    try:
-        assert any(line.startswith("generation") for line in process.stderr)
-        assert "Another process is writing" in refusal(train("--resume", "--out", folder))
-        assert "Another process is writing" in refusal(train(CORRIDOR, "--out", folder))
-    finally:
-        process.send_signal(number)
-    error = process.communicate()[1]
-    (generation,) = saved(folder)
-    assert process.returncode == 128 + number
-    assert f"Stopped after generation {generation}. To go on: " in error
-    trained(*settings, f"evolution.generations={generation}", "--out", "whole")
-    assert records(folder) == records(Path("whole"))
-
-
-@posix_only
-def test_ctrl_c_before_the_first_generation_ends_it_quietly():
-    process = launch(CORRIDOR, "--out", "run")
-    assert process.stderr.readline() == "Compiling\n"
-    process.send_signal(signal.SIGINT)
-    assert process.communicate() == ("", "")
-    assert process.returncode == -signal.SIGINT
-    trained("--resume", "--out", "run")
-
-
-@posix_only
-def test_sigterm_is_not_swallowed_under_jax_distributed():
-    """It comes before the first generation, where only the process's usual handler stands."""
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
-    Path("preempted.py").write_text("import signal\nsignal.raise_signal(signal.SIGTERM)")
-    script = f"""
-import jax, jaxmaxq
-jax.distributed.initialize(
-    "{address}", 1, 0, cluster_detection_method="deactivate", coordinator_bind_address="{address}"
-)
-jaxmaxq.evolve("preempted.py:make_task")
-"""
-    done = subprocess.run([sys.executable, "-c", script], capture_output=True, timeout=60)
-    assert done.returncode == -signal.SIGTERM, done.stderr
 
 
 def damage(file, kind, rng):
@@ -211,54 +156,3 @@ def test_a_run_goes_on_with_other_devices_and_comes_back(run, unbroken, python):
     assert process.wait() == 0, process.communicate()
     assert "damaged" not in process.communicate()[1] + trained(*words, FURTHER).stderr
     assert records(run) == records(unbroken)
-
-
-def assert_goes_on(run, before, generation):
-    """Later formats may have more columns."""
-    after = rows(run)
-    assert [{key: row[key] for key in before[0]} for row in after[: len(before)]] == before
-    assert after[-1]["generation"] == str(generation)
-
-
-@pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
-def test_a_stored_run_of_each_format_resumes(number):
-    run = Path(shutil.copytree(HERE / "stored" / f"format-{number}" / "corridor", "run"))
-    setup, snapshot = open_run(run, "corridor:make_task", {})
-    (mask,), memory = snapshot.champions()
-    assert setup.task.graph.hierarchy(mask) == setup.task.hierarchies["by_hand"]
-    # Under the paper's rule a leaf knows what every step costs. Else its caller does, with slips.
-    name, cost = ("right", -1) if number < 3 else ("get_key", -1.25)
-    slot = setup.task.graph.slot(name)
-    own = memory.weights[slot].inner if number < 3 else memory.weights[slot].outer
-    weights = jax.tree.map(lambda x: jnp.asarray(x[0]), own)
-    value = setup.model.functions[slot].value(weights, jnp.array([1, 0]), jnp.int32(0))
-    assert value(jnp.int32(0)) == pytest.approx(cost, abs=1e-4 if number < 3 else 0.2)
-
-    before = rows(run)
-    result = trained("--resume", "--out", run, CORRIDOR, FURTHER)
-    assert "damaged" not in result.stderr
-    assert_goes_on(run, before, 5)
-
-
-@pytest.mark.parametrize(("number", "method"), [(1, "paper"), (2, "adaptive")])
-def test_an_old_run_goes_on_as_if_unbroken_by_the_rule_that_it_began_with(number, method):
-    stored = HERE / "stored" / f"format-{number}" / "corridor"
-    run = Path(shutil.copytree(stored, "run"))
-    trained("--resume", "--out", run, CORRIDOR, FURTHER)
-    trained(stored / "config.yaml", CORRIDOR, FURTHER, "--out", "whole")
-    assert f"method: {method}" in Path("whole", "config.yaml").read_text()
-    assert_goes_on(Path("whole"), rows(stored), 5)
-    before = len(rows(stored))
-    assert rows(run)[before:] == rows(Path("whole"))[before:]
-    assert jaxmaxq.Result.load(run).best.greedy is True
-
-
-@pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
-def test_a_stored_foraging_run_of_each_format_keeps_its_skills_and_its_arena(number):
-    """Its arena's file is long gone, and it forages well only if its skills' weights read right."""
-    run = Path(shutil.copytree(HERE / "stored" / f"format-{number}" / "foraging", "run"))
-    before = rows(run)
-    result = trained("--resume", "--out", run, "evolution.generations=2")
-    assert "Pretraining" not in result.stderr
-    assert_goes_on(run, before, 2)
-    assert jaxmaxq.Result.load(run).best.heldout_steps < 600

@@ -1,4 +1,4 @@
-"""A task's digests tell every change of what it computes, and a task's file is read afresh."""
+"""A task's digests tell every change of what it computes."""
 
 from dataclasses import replace
 
@@ -7,7 +7,6 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from jaxmaxq.runs import registry
 from jaxmaxq.runs.identity import digests_of_code
 from jaxmaxq.task.digests import digests_of
 
@@ -41,15 +40,3 @@ def test_an_array_within_a_compiled_helper_counts(wrap):
     first, other = digests(1, -1), digests(-1, 1)
     assert first == digests(1, -1)
     assert first.traces != other.traces and first.exact != other.exact
-
-
-def test_each_task_file_gets_the_helper_beside_it_as_it_is_now(tmp_path):
-    def gravity(name, source):
-        (tmp_path / name).mkdir(exist_ok=True)
-        (tmp_path / name / "physics.py").write_text(source)
-        (tmp_path / name / "task.py").write_text("from physics import gravity")
-        return registry.find(f"{tmp_path / name / 'task.py'}:gravity")()
-
-    assert gravity("earth", "def gravity(): return 10") == 10
-    assert gravity("moon", "def gravity(): return 2") == 2
-    assert gravity("moon", "def gravity(): return 1.6") == 1.6

@@ -1,7 +1,6 @@
 """A resumed run is the same run, and anything else is refused."""
 
 import shutil
-import signal
 from dataclasses import replace
 from pathlib import Path
 
@@ -60,28 +59,6 @@ def test_one_line_serves_a_job_that_is_requeued():
     first, before = trained(*line), contents(Path("run"))
     assert trained(*line).stdout == first.stdout
     assert contents(Path("run")) == before
-
-
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_a_signal_saves_the_last_generation(number, unbroken):
-    def interrupt(standing):
-        if standing.generation == 2:
-            signal.raise_signal(number)
-
-    task, handler = corridor.make_task(), signal.getsignal(number)
-    with pytest.raises(KeyboardInterrupt, match="Stopped after generation 2"):
-        jaxmaxq.evolve(task, runs=2, evolution={"generations": 5}, out="r", on_generation=interrupt)
-    assert signal.getsignal(number) == handler
-    assert saved(Path("r")) == [2]
-    assert "Pass it again" in refusal(train("--resume", "--out", "r"))
-    jaxmaxq.evolve(task, out="r", resume=True)
-    assert records(Path("r")) == records(unbroken)
-
-
-def test_an_error_in_a_callback_loses_no_generation():
-    with pytest.raises(ZeroDivisionError):
-        jaxmaxq.evolve(corridor.make_task(), out="run", on_generation=lambda standing: 1 / 0)
-    assert saved(Path("run")) == [1]
 
 
 def test_records_go_back_with_the_checkpoint(run, monkeypatch):

@@ -14,6 +14,7 @@ from jaxmaxq.evaluate import evaluate as evaluate_command
 from jaxmaxq.train import train as train_command
 
 HERE = Path(__file__).parent
+STORED = HERE / "stored"
 CORRIDOR = "task.name=corridor:make_task"
 METHODS = "method=adaptive", "method=paper"
 FULL = bool(os.environ.get("JAXMAXQ_FULL_TESTS"))

@@ -6,12 +6,12 @@ import pickle
 import subprocess
 import sys
 from dataclasses import replace
-from pathlib import Path
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+from driving import HERE
 
 import jaxmaxq
 from jaxmaxq import Action, Composite, Environment, Result, Task, UserError
@@ -135,7 +135,7 @@ def test_64_bit_types_change_nothing_but_the_random_numbers(tmp_path):
         "result = jaxmaxq.evolve(corridor.make_task(), evolution={'generations': 6}, out='run')\n"
         "print(result.policy().act([1, 0]), result.best.heldout_steps)"
     )
-    variables = os.environ | {"JAX_ENABLE_X64": "1", "PYTHONPATH": str(Path(__file__).parent)}
+    variables = os.environ | {"JAX_ENABLE_X64": "1", "PYTHONPATH": str(HERE)}
     done = subprocess.run(
         [sys.executable, "-c", program], env=variables, cwd=tmp_path, capture_output=True, text=True
     )

@@ -4,7 +4,7 @@ import depot
 import numpy as np
 import pytest
 from depot import sample
-from test_evolution import edges_of, graph_of
+from graphs import edges_of, graph_of
 
 from jaxmaxq import Composite
 from jaxmaxq.evolution import mutation

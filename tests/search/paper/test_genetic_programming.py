@@ -2,18 +2,16 @@
 
 from collections import Counter
 from dataclasses import replace
-from functools import cache
 from itertools import product
 
 import errands
 import jax
 import numpy as np
 import pytest
+from graphs import FORAGING, edges_of, graph_of
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
-from jaxmaxq_envs.cyber_rodent import subtasks
 from jaxmaxq_envs.cyber_rodent.subtasks import NAIVE, REFERENCE
 
-from jaxmaxq import Action, Composite
 from jaxmaxq.evolution.breeding import FRESH, Rules, breed
 from jaxmaxq.evolution.crossover import crossover
 from jaxmaxq.evolution.sampling import random_masks
@@ -22,35 +20,11 @@ from jaxmaxq.maxq.model import Memory, Weights
 from jaxmaxq.runs.store import DeviceStore, HostStore
 from jaxmaxq.task.graph import Graph
 
-FORAGING = Graph([*subtasks.composites(), *subtasks.skills(0.8)])
 GRAPHS = ["foraging", "corridor", 0, 1, 2, 3]
-
-
-@cache
-def graph_of(name):
-    """A number seeds a deep graph, with shared and parameterized subtasks in any order."""
-    if isinstance(name, str):
-        return FORAGING if name == "foraging" else errands.make_task().graph
-    rng, composites = np.random.default_rng(name), ["root", *"abcdefg"]
-
-    def options(above, certain):
-        bound = {"arguments": 2, "bindings": {"x": lambda s: 0, "y": lambda s: 1}}
-        parents = [p for p in above if p == certain or rng.random() < 0.5]
-        return {"parents": parents} | (bound if above and rng.random() < 0.3 else {})
-
-    parts = [
-        Composite(c, **options(composites[:k], composites[k - 1])) for k, c in enumerate(composites)
-    ]
-    parts += [Action(leaf, 0, **options(composites, "g")) for leaf in "uvw"]
-    return Graph([parts[k] for k in rng.permutation(len(parts))])
 
 
 def population(graph, count, seed=0):
     return random_masks(graph, np.random.default_rng(seed), count, (0.25, 0.8))
-
-
-def edges_of(graph, mask):
-    return frozenset((graph.names[e.parent], e.name) for e in graph.edges if mask[e.index])
 
 
 def named(graph, slots):

@@ -1,0 +1,71 @@
+"""Runs that were written in each format."""
+
+import shutil
+from pathlib import Path
+
+import jax
+import jax.numpy as jnp
+import pytest
+from driving import (
+    CORRIDOR,
+    STORED,
+    rows,
+    trained,
+)
+
+import jaxmaxq
+from jaxmaxq.runs import checkpoints
+from jaxmaxq.runs.opening import open_run
+
+FURTHER = "evolution.generations=5"
+
+
+def assert_goes_on(run, before, generation):
+    """Later formats may have more columns."""
+    after = rows(run)
+    assert [{key: row[key] for key in before[0]} for row in after[: len(before)]] == before
+    assert after[-1]["generation"] == str(generation)
+
+
+@pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
+def test_a_stored_run_of_each_format_resumes(number):
+    run = Path(shutil.copytree(STORED / f"format-{number}" / "corridor", "run"))
+    setup, snapshot = open_run(run, "corridor:make_task", {})
+    (mask,), memory = snapshot.champions()
+    assert setup.task.graph.hierarchy(mask) == setup.task.hierarchies["by_hand"]
+    # Under the paper's rule a leaf knows what every step costs. Else its caller does, with slips.
+    name, cost = ("right", -1) if number < 3 else ("get_key", -1.25)
+    slot = setup.task.graph.slot(name)
+    own = memory.weights[slot].inner if number < 3 else memory.weights[slot].outer
+    weights = jax.tree.map(lambda x: jnp.asarray(x[0]), own)
+    value = setup.model.functions[slot].value(weights, jnp.array([1, 0]), jnp.int32(0))
+    assert value(jnp.int32(0)) == pytest.approx(cost, abs=1e-4 if number < 3 else 0.2)
+
+    before = rows(run)
+    result = trained("--resume", "--out", run, CORRIDOR, FURTHER)
+    assert "damaged" not in result.stderr
+    assert_goes_on(run, before, 5)
+
+
+@pytest.mark.parametrize(("number", "method"), [(1, "paper"), (2, "adaptive")])
+def test_an_old_run_goes_on_as_if_unbroken_by_the_rule_that_it_began_with(number, method):
+    stored = STORED / f"format-{number}" / "corridor"
+    run = Path(shutil.copytree(stored, "run"))
+    trained("--resume", "--out", run, CORRIDOR, FURTHER)
+    trained(stored / "config.yaml", CORRIDOR, FURTHER, "--out", "whole")
+    assert f"method: {method}" in Path("whole", "config.yaml").read_text()
+    assert_goes_on(Path("whole"), rows(stored), 5)
+    before = len(rows(stored))
+    assert rows(run)[before:] == rows(Path("whole"))[before:]
+    assert jaxmaxq.Result.load(run).best.greedy is True
+
+
+@pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
+def test_a_stored_foraging_run_of_each_format_keeps_its_skills_and_its_arena(number):
+    """Its arena's file is long gone, and it forages well only if its skills' weights read right."""
+    run = Path(shutil.copytree(STORED / f"format-{number}" / "foraging", "run"))
+    before = rows(run)
+    result = trained("--resume", "--out", run, "evolution.generations=2")
+    assert "Pretraining" not in result.stderr
+    assert_goes_on(run, before, 2)
+    assert jaxmaxq.Result.load(run).best.heldout_steps < 600

@@ -1,0 +1,28 @@
+"""Skills are learned once for the same inputs."""
+
+from jaxmaxq_envs import cyber_rodent
+
+import jaxmaxq
+from jaxmaxq.runs import pretraining
+
+
+def test_cached_skills_are_reused_only_for_the_same_inputs(tmp_path, monkeypatch):
+    monkeypatch.setattr(pretraining, "cache_folder", lambda: tmp_path)
+    task = cyber_rodent.make_task()
+
+    def score(**more):
+        settings = {"evolution.generations": 0, "evaluation.repeats": 1} | more
+        result = jaxmaxq.evolve(task, hierarchy="reference", progress=False, **settings)
+        return result.runs[-1].heldout_steps, {
+            path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")
+        }
+
+    first, files = score()
+    assert len(files) == 1
+    assert score() == (first, files)
+    (file,) = files
+    file.write_bytes(file.read_bytes().replace(b"\x00\x00\x00\x00" * 8, b"\x00\x00\x80\x3f" * 8))
+    again, rewritten = score()
+    assert again == first and rewritten != files
+    assert len(score(seed=1)[1]) == 2
+    assert len(score(**{"learning.leaf_alpha": 0.3})[1]) == 3
