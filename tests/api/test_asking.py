@@ -10,6 +10,8 @@ from depot import BY_HAND, designed, play
 from jaxmaxq import Evolution, UserError
 from jaxmaxq.runs.jobs import pick
 
+pytestmark = pytest.mark.xdist_group("depot")
+
 WAITING = {"root": ["wait"]}
 FLAT = {"root": ["left", "right"]}
 

@@ -11,6 +11,8 @@ from hallway import make_task
 import jaxmaxq
 from jaxmaxq import Continuous, Network
 
+pytestmark = pytest.mark.xdist_group("hallway")
+
 TASK = make_task(network=True)
 X = Continuous("x", lambda o: o, low=0, high=4)
 

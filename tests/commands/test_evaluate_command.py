@@ -9,6 +9,8 @@ from driving import (
     refusal,
 )
 
+pytestmark = pytest.mark.xdist_group("corridor")
+
 
 def test_evaluate_repeats_the_held_out_score_and_changes_nothing(run):
     before = contents(run)

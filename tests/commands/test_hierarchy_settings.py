@@ -10,6 +10,8 @@ from typer.testing import CliRunner
 from jaxmaxq import Hierarchy, Result
 from jaxmaxq.__main__ import app
 
+pytestmark = pytest.mark.xdist_group("hallway")
+
 
 def command(folder, *settings):
     """The hierarchies of each generation."""

@@ -18,9 +18,12 @@ from driving import (
     trained,
 )
 
+pytestmark = pytest.mark.xdist_group("corridor")
+
 SOURCE = (HERE / "corridor.py").read_text()
 
 
+@pytest.mark.usefixtures("reporting")
 def test_it_prints_the_champion_and_fills_a_new_folder():
     result = trained(CORRIDOR, "evolution.initial=by_hand", "evolution.population=1")
     (folder,) = Path("runs").iterdir()
@@ -29,7 +32,7 @@ def test_it_prints_the_champion_and_fills_a_new_folder():
     assert "generation 3/3  best return" in result.stderr
     assert "\x1b" not in result.stderr
     names = {path.name for path in folder.iterdir()}
-    assert names >= {"config.yaml", "generations.csv", "summary.json", "checkpoints"}
+    assert names >= {"config.yaml", "generations.csv", "summary.json", "checkpoints", "report.html"}
 
 
 @pytest.mark.parametrize("method", METHODS)

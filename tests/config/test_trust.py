@@ -10,6 +10,8 @@ from driving import CORRIDOR, evaluate, refusal, train, trained
 import jaxmaxq
 from jaxmaxq.runs.folder import HEADER
 
+pytestmark = pytest.mark.xdist_group("corridor")
+
 MARKING = "open('it ran', 'w').close()\nfrom corridor import make_task\n"
 
 

@@ -16,6 +16,8 @@ from jaxmaxq.runs.folder import Folder
 from jaxmaxq.runs.setup import resolve
 from jaxmaxq.yaml_files import write_yaml
 
+pytestmark = pytest.mark.xdist_group("corridor")
+
 WANDERING = """
 import os, pathlib, corridor
 os.chdir(pathlib.Path(__file__).parent)
@@ -35,6 +37,7 @@ def elsewhere(tmp_path):
     return tmp_path / "elsewhere"
 
 
+@pytest.mark.usefixtures("reporting")
 def test_a_resumed_run_and_its_result_stay_in_their_folder(run, elsewhere, tmp_path):
     before = contents(shutil.copytree(run, elsewhere / run))
     loaded = jaxmaxq.Result.load(run)

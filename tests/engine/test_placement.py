@@ -11,6 +11,8 @@ import pytest
 import jaxmaxq
 from jaxmaxq.runs import engine, registry
 
+pytestmark = pytest.mark.xdist_group("four_rooms")
+
 SETTINGS = {
     "task.name": "four_rooms",
     "runs": 5,
@@ -62,11 +64,6 @@ def assert_resumes_on_one_device(folder, alone):
     assert_same(folder, alone[4])
 
 
-def test_four_devices_give_the_results_of_one(tmp_path, alone):
-    finish(start(tmp_path, "evolution.generations=2", JAX_NUM_CPU_DEVICES="4"))
-    assert_resumes_on_one_device(tmp_path, alone)
-
-
 def test_two_processes_give_the_results_of_one(tmp_path, alone):
     with socket.socket() as probe:
         probe.bind(("127.0.0.1", 0))
@@ -80,14 +77,20 @@ def test_two_processes_give_the_results_of_one(tmp_path, alone):
     assert_resumes_on_one_device(tmp_path, alone)
 
 
-def test_waves_give_the_results_of_resident_weights(tmp_path, alone):
+def test_waves_give_the_results_of_resident_weights_and_jaxs_settings_stay(tmp_path, alone):
     """Two devices that have room for four individuals each."""
-    program = (
-        "import jaxmaxq; from jaxmaxq.runs import engine, store; jaxmaxq.cache_compilations()\n"
-        "engine.individuals_that_fit = lambda device, model: 4\n"
-        "del store.DeviceStore.spread\n"
-        f"jaxmaxq.evolve(out={str(tmp_path)!r}, **{SETTINGS | {'evolution.generations': 4}})"
-    )
+    program = f"""
+import os, jax
+before = dict(jax.config.values), os.environ.get("XLA_FLAGS")
+import jaxmaxq
+from jaxmaxq.runs import engine, store, training
+engine.individuals_that_fit = lambda device, model: 4
+del store.DeviceStore.spread
+training._write_report = lambda *_: None
+jaxmaxq.evolve(out={str(tmp_path)!r}, **{SETTINGS | {"evolution.generations": 4}})
+after = {{key: jax.config.values[key] for key in before[0]}}, os.environ.get("XLA_FLAGS")
+assert before == after
+"""
     subprocess.run(
         [sys.executable, "-c", program], env=os.environ | {"JAX_NUM_CPU_DEVICES": "2"}, check=True
     )

@@ -14,6 +14,8 @@ from pytest import approx
 import jaxmaxq
 from jaxmaxq import Composite
 
+pytestmark = pytest.mark.xdist_group("foraging")
+
 CALM = np.full(robot.UNIFORMS, 0.5, np.float32)  # no noise
 STRIDE = 0.3 * 0.125  # metres in one step at top speed
 STEP = jax.jit(robot.step)

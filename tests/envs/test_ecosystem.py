@@ -81,6 +81,7 @@ def test_rendering_shows_the_state():
         GymnasiumEnv(make_task(), render_mode="ansi")
 
 
+@pytest.mark.xdist_group("hallway")
 def test_a_policy_plays_its_own_task_through_gymnasium():
     with pytest.raises(UserError, match="action_space"):
         GymnasiumEnv(make_task())

@@ -8,6 +8,8 @@ from jaxmaxq_envs.rooms import make_four_rooms, make_two_rooms
 
 import jaxmaxq
 
+pytestmark = pytest.mark.xdist_group("four_rooms")
+
 WAYS = [(-1, 0), (1, 0), (0, 1), (0, -1)]
 
 
@@ -76,9 +78,8 @@ def test_pseudo_rewards_make_every_cell_optimal_but_not_under_maxq_0():
 
 def test_four_rooms_comes_near_the_optimum_with_its_defaults():
     optimum = np.mean(list(optimal_values(four_rooms()).values()))
-    task = make_four_rooms()
     for settings in ({}, {"method": "paper"}, {"hierarchy": "hallways"}):
-        returned = jaxmaxq.evolve(task, progress=False, **settings).best.heldout_return
+        returned = jaxmaxq.evolve("four_rooms", progress=False, **settings).best.heldout_return
         assert returned == pytest.approx(optimum, rel=0.05)
 
 

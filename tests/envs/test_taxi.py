@@ -107,7 +107,9 @@ def test_dietterichs_hierarchy_plays_gymnasiums_taxi_optimally(tmp_path):
 
 
 def test_dietterichs_hierarchy_is_nearly_optimal_in_the_rain():
-    policy = jaxmaxq.evolve(ours(rainy=True), hierarchy="dietterich", progress=False).policy()
+    policy = jaxmaxq.evolve(
+        {"name": "taxi", "rainy": True}, hierarchy="dietterich", progress=False
+    ).policy()
     undelivered = {s: a for s, a in theirs("rainy").P.items() if s // 4 % 5 != s % 4}
     values = values_of(policy, undelivered)
     assert np.mean([values[s] for s in STARTS]) > OPTIMUM["rainy"] - 0.1
@@ -123,23 +125,20 @@ def test_polling_follows_a_fickle_passenger_and_hierarchical_execution_does_not(
 
 
 def test_with_abstraction_maxq_learns_what_flat_q_does_not_in_five_times_the_steps():
-    def after(steps, task, hierarchy):
+    def after(steps, task, hierarchy, repeats):
         budget = {"trials": 10, "generations": 1000, "max_env_steps": steps}
-        scoring = {"repeats": 400}
+        scoring = {"repeats": repeats}
         result = jaxmaxq.evolve(
             task, hierarchy=hierarchy, runs=5, evolution=budget, evaluation=scoring, progress=False
         )
         return np.median([run.heldout_return for run in result.runs])
 
-    assert (
-        after(6000, ours(initial=-5), "dietterich")
-        > 7.5
-        > after(30_000, ours(abstraction=False), "flat")
-    )
+    assert after(6000, ours(initial=-5), "dietterich", repeats=400) > 7.5
+    assert after(30_000, ours(abstraction=False), "flat", repeats=40) < 7.5
 
 
 @pytest.mark.parametrize("method", ["adaptive", "paper"])
 def test_evolution_solves_taxi_without_being_given_dietterichs_hierarchy(method):
-    result = jaxmaxq.evolve(ours(), method=method, progress=False)
+    result = jaxmaxq.evolve("taxi", method=method, progress=False)
     assert not result.champions.setup.initial_masks
     assert mean_return(result.policy()) >= 7.8

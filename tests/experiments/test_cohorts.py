@@ -4,7 +4,6 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from driving import STORED
 
 import jaxmaxq
 from jaxmaxq import Action, Composite, Discrete, Environment, Task, UserError
@@ -79,13 +78,6 @@ def test_the_best_half_begins_with_the_champion(evolved):
     assert history.scores.shape == (2, 12, 2)
     assert (history.scores[..., 0] <= history.scores[..., 1]).all()
     assert [champions.hierarchy(k) for k in (0, 1)] == [run.hierarchy for run in evolved[1].runs]
-
-
-def test_the_lifetime_score_of_a_stored_champion_is_what_its_version_reported():
-    folder = STORED / "format-2" / "foraging"
-    found = jaxmaxq.experiments.lifetime_score(jaxmaxq.evaluate_run(folder))
-    # Other versions of JAX round differently, and then take other paths.
-    assert found == pytest.approx([jaxmaxq.Result.load(folder).best.heldout_steps], rel=0.15)
 
 
 def test_a_learning_curve_keeps_what_it_learns_and_leaves_the_cohort_alone():

@@ -9,12 +9,15 @@ import numpy as np
 import pytest
 from jaxmaxq_envs.cyber_rodent.paper import READINGS, STUDY
 from jaxmaxq_envs.cyber_rodent.paper.flat import make_flat_task
+from sharing import common_folder, common_study
 from typer.testing import CliRunner
 
 from jaxmaxq import UserError
 from jaxmaxq.__main__ import app
 from jaxmaxq.experiments import Claim, Contrast, Expect, Study, judge, run_study
 from jaxmaxq.runs.setup import resolve, split_task
+
+pytestmark = pytest.mark.xdist_group("foraging")
 
 
 def made_up_study(log, interrupt_at=None):
@@ -128,15 +131,16 @@ def test_flat_q_is_paid_for_progress_only_when_shaped():
     assert rewards == pytest.approx([-1, -1, 0, -0.5], abs=1e-4)
 
 
-def test_the_quick_setting_writes_every_claim_and_figure(tmp_path):
-    result = CliRunner().invoke(app, ["reproduce", "--quick", "--out", str(tmp_path)])
+def test_the_quick_setting_writes_every_claim_and_figure(tmp_path_factory, worker_id):
+    with common_study(common_folder(tmp_path_factory, worker_id)) as out:
+        result = CliRunner().invoke(app, ["reproduce", "--quick", "--out", str(out)])
     assert result.exit_code == 0, result.output
-    claims = json.loads((tmp_path / "claims.json").read_bytes())
+    claims = json.loads((out / "claims.json").read_bytes())
     assert [claim["claim"] for claim in claims] == [claim.text for claim in STUDY.claims]
     for claim in claims:
         assert claim["paper"] and (claim["seeds"], claim["verdict"]) == (2, "inconclusive")
         assert claim["interval"][0] - 1e-9 <= claim["ours"] <= claim["interval"][1] + 1e-9
-    images = sorted((tmp_path / "figures").glob("*.png"))
+    images = sorted((out / "figures").glob("*.png"))
     assert {f"fig{k}" for k in range(5, 12)} <= {image.stem.split("-")[0] for image in images}
     for image in images:
         assert list(csv.DictReader(image.with_suffix(".csv").read_text("utf-8").splitlines()))

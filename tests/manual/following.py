@@ -139,7 +139,8 @@ def _run(words):
         case ["pytest"]:
             pass  # it is running now
         case ["pytest", *arguments]:
-            _python("-m", "pytest", "-n0", "--collect-only", *arguments, cwd=REPOSITORY)
+            only_collect = "-n0", "--collect-only", "--assert=plain"
+            _python("-m", "pytest", *only_collect, *arguments, cwd=REPOSITORY)
         case ["pip", "install", source] if found := re.fullmatch(r"\.(?:\[(.+)\])?", source):
             project = tomllib.loads((REPOSITORY / "pyproject.toml").read_text("utf-8"))["project"]
             assert not found[1] or set(found[1].split(",")) <= set(project["optional-dependencies"])

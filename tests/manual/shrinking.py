@@ -1,26 +1,19 @@
 """Makes the manual's examples quick, by capping how much they train. All else runs as written."""
 
-import json
 import shutil
-from pathlib import Path
+from dataclasses import replace
 
-from filelock import FileLock
+from sharing import common_study
 
 from jaxmaxq.experiments import study
-from jaxmaxq.runs import layers, registry
+from jaxmaxq.runs import layers
 from jaxmaxq.runs.settings import FIELDS
 
 CAPS = {"runs": 2, "evolution.generations": 3, "evolution.trials": 200, "evaluation.repeats": 2}
 
 
-def common_folder(tmp_path_factory, worker_id):
-    """The same in all of a test session's processes."""
-    base = tmp_path_factory.getbasetemp()
-    return base if worker_id == "master" else base.parent
-
-
 def shrink(monkeypatch, common):
-    merge, make, run_study, made = layers.merge, registry.make, study.run_study, {}
+    merge, run_study = layers.merge, study.run_study
 
     def capped(given):
         merged = merge(given)
@@ -31,22 +24,16 @@ def shrink(monkeypatch, common):
             group[name] = min(value, cap) if isinstance(value, int) else value
         return merged
 
-    def make_once(function, options, source):
-        """The same built-in task is then traced once, and not for each example."""
-        task, plain = make(function, options, source)
-        if function.__module__.startswith("jaxmaxq_envs"):
-            task = made.setdefault((function, json.dumps(plain, sort_keys=True)), task)
-        return task, plain
-
     def quickly(paper, out, seeds=None, **options):
-        """A page and a notebook both run the study. The second goes on from the first's folder."""
-        with FileLock(Path(common, "study.lock")):
+        """Whoever runs the study second goes on from the first's folder, and keeps its figures."""
+        with common_study(common) as folder:
+            if (folder / "figures").exists():
+                paper = replace(paper, charts=lambda experiments: [])
             options |= {"quick": True, "reading_seeds": 0}
-            claims = run_study(paper, Path(common, "study"), 2, **options)
-            shutil.copytree(Path(common, "study"), out)
+            claims = run_study(paper, folder, 2, **options)
+            shutil.copytree(folder, out)
         return claims
 
     monkeypatch.setattr(layers, "merge", capped)
-    monkeypatch.setattr(registry, "make", make_once)
     monkeypatch.setattr("jaxmaxq.experiments.run_study", quickly)
     monkeypatch.setattr(study, "run_study", quickly)

@@ -15,12 +15,15 @@ from unittest import mock
 
 import nbformat
 import pytest
+from driving import HERE
 from following import PIP_OFFLINE, clone
 from IPython.core.inputtransformer2 import TransformerManager
 from manual_pages import REPOSITORY
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell
-from shrinking import common_folder
+from sharing import common_folder
+
+pytestmark = pytest.mark.xdist_group("foraging")
 
 NOTEBOOKS = {path.stem: path for path in sorted(REPOSITORY.glob("notebooks/*.ipynb"))}
 COLAB_KERNEL = os.environ.get("COLAB_KERNEL")
@@ -38,8 +41,10 @@ import flax.linen, optax, orbax.checkpoint  # the kernel had its own, which fail
 """
 SHRINK = """
 import sys, pytest
-sys.path.append({folder!r})
+sys.path += {folders!r}
+from sharing import share_tasks
 from shrinking import shrink
+share_tasks(pytest.MonkeyPatch())
 shrink(pytest.MonkeyPatch(), {common!r})
 """
 LIKE_COLAB = """
@@ -65,7 +70,7 @@ def run(tmp_path, tmp_path_factory, worker_id):
     (tmp_path / "notebooks").mkdir()
     variables = os.environ | {"IPYTHONDIR": str(tmp_path / "ipython")}
     common = common_folder(tmp_path_factory, worker_id)
-    shrinking = SHRINK.format(folder=str(Path(__file__).parent), common=str(common))
+    shrinking = SHRINK.format(folders=[str(HERE), str(Path(__file__).parent)], common=str(common))
 
     def execute(notebook, variables, **options):
         client = NotebookClient(notebook, timeout=600, **options)

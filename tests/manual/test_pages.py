@@ -5,7 +5,10 @@ import re
 import pytest
 from following import follow
 from manual_pages import PAGES, REPOSITORY, TUTORIAL, tokens
-from shrinking import common_folder, shrink
+from sharing import common_folder, write_reports
+from shrinking import shrink
+
+pytestmark = pytest.mark.xdist_group("foraging")
 
 NEEDS = {"environments.md": "gymnax", "performance.md": "numba"}  # the extra `test` has neither
 
@@ -20,10 +23,11 @@ def small_settings(tmp_path_factory, worker_id):
 
 
 @pytest.mark.parametrize("page", [p for p in PAGES if p != TUTORIAL], ids=lambda page: page.name)
-def test_a_page_runs_from_top_to_bottom(page, tmp_path):
+def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     """The tutorial runs at its full size, in a test of its own."""
     if page.name in NEEDS:
         pytest.importorskip(NEEDS[page.name])
+    write_reports(monkeypatch, page.name == "reports.md")
     follow(page, tmp_path)
 
 

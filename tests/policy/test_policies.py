@@ -10,6 +10,8 @@ from hallway import make_task
 import jaxmaxq
 from jaxmaxq import UserError, load_policy
 
+pytestmark = pytest.mark.xdist_group("hallway")
+
 NO_KEY, KEY = {"cell": 2, "key": False}, {"cell": 2, "key": True}
 
 

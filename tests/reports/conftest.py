@@ -3,6 +3,7 @@ from pathlib import Path
 
 import pytest
 from odd_names import BY_HAND
+from sharing import write_reports
 
 import jaxmaxq
 
@@ -12,7 +13,9 @@ TASK = "odd_names:make_task"
 @pytest.fixture(scope="session")
 def evolve():
     def call(**settings):
-        return jaxmaxq.evolve(TASK, **{"method": "paper", "progress": False} | settings)
+        with pytest.MonkeyPatch.context() as patch:
+            write_reports(patch, True)
+            return jaxmaxq.evolve(TASK, **{"method": "paper", "progress": False} | settings)
 
     return call
 

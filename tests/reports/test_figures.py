@@ -15,6 +15,8 @@ from jaxmaxq import Box, Hierarchy, UserError, reports
 from jaxmaxq.__main__ import app
 from jaxmaxq.runs.tables import write_table
 
+pytestmark = pytest.mark.xdist_group("odd_names")
+
 
 def cells_in(path):
     with Path(path).open(encoding="utf-8", newline="") as file:

@@ -16,6 +16,8 @@ from typer.testing import CliRunner
 import jaxmaxq
 from jaxmaxq.__main__ import app
 
+pytestmark = pytest.mark.xdist_group("odd_names")
+
 
 def test_results_and_hierarchies_display_themselves_with_names_as_text(expert, evolved):
     formatter = DisplayFormatter()

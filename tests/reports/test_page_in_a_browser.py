@@ -15,7 +15,10 @@ from jaxmaxq.reports import Report
 CHROMIUM = shutil.which("chromium")
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
-pytestmark = pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH")
+pytestmark = [
+    pytest.mark.xdist_group("odd_names"),
+    pytest.mark.skipif(CHROMIUM is None, reason="chromium is not on PATH"),
+]
 
 
 @pytest.fixture(scope="module")

@@ -18,6 +18,8 @@ from jaxmaxq.__main__ import app
 from jaxmaxq.reports import Report
 from jaxmaxq.reports.page import data_in
 
+pytestmark = pytest.mark.xdist_group("odd_names")
+
 
 def command(*words):
     return CliRunner().invoke(app, list(map(str, words)), catch_exceptions=False)

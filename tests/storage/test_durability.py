@@ -28,6 +28,8 @@ import jaxmaxq
 from jaxmaxq.runs import checkpoints
 from jaxmaxq.runs.folder import Folder
 
+pytestmark = pytest.mark.xdist_group("corridor")
+
 FURTHER = "evolution.generations=5"
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -150,9 +152,19 @@ OTHER_PYTHONS = os.environ.get("JAXMAXQ_OTHER_PYTHONS", "").split()
 
 
 @pytest.mark.parametrize("python", [sys.executable, *OTHER_PYTHONS])
-def test_a_run_goes_on_with_other_devices_and_comes_back(run, unbroken, python):
+def test_a_run_goes_on_with_other_devices_as_with_one_and_comes_back(python):
+    def assert_same_as_one_device(generations):
+        one = Path(f"one-{generations}")
+        trained(*settings, f"evolution.generations={generations}", "--out", one)
+        assert records(run) == records(one)
+        assert jaxmaxq.Result.load(run).runs == jaxmaxq.Result.load(one).runs
+
+    run, settings = Path("run"), (CORRIDOR, "runs=5")
+    trained(*settings, "evolution.generations=2", "--out", run)
     words = "--resume", "--out", run, CORRIDOR, "evolution.generations=4"
-    process = launch(*words, python=python, JAX_NUM_CPU_DEVICES="3")
-    assert process.wait() == 0, process.communicate()
-    assert "damaged" not in process.communicate()[1] + trained(*words, FURTHER).stderr
-    assert records(run) == records(unbroken)
+    process = launch(*words, python=python, JAX_NUM_CPU_DEVICES="4")
+    error = process.communicate()[1]
+    assert process.returncode == 0 and "damaged" not in error, error
+    assert_same_as_one_device(4)
+    assert "damaged" not in trained(*words, FURTHER).stderr
+    assert_same_as_one_device(5)

@@ -4,7 +4,6 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-import corridor
 import jax
 import pytest
 from driving import (
@@ -12,6 +11,7 @@ from driving import (
     HERE,
     METHODS,
     contents,
+    corridor_task,
     evaluate,
     records,
     refusal,
@@ -22,6 +22,8 @@ from driving import (
 )
 
 import jaxmaxq
+
+pytestmark = pytest.mark.xdist_group("corridor")
 
 FURTHER = "evolution.generations=5"
 SOURCE = (HERE / "corridor.py").read_text()
@@ -54,6 +56,7 @@ def test_runs_that_stopped_at_different_generations_go_on_to_a_higher_budget(met
     assert records(Path("broken")) == records(Path("whole"))
 
 
+@pytest.mark.usefixtures("reporting")
 def test_one_line_serves_a_job_that_is_requeued():
     line = "--resume", "--out", "run", CORRIDOR, "hierarchy=by_hand", "learning.alpha=[0.1,0.2]"
     first, before = trained(*line), contents(Path("run"))
@@ -154,7 +157,7 @@ def test_a_changed_task_is_refused(resume_copy, file, old, new, difference):
 
 
 def test_a_changed_task_object_is_refused():
-    task = corridor.make_task()
+    task = corridor_task()
     jaxmaxq.evolve(task, out="run")
     root, get_key, *leaves = task.subtasks
     get_key = replace(get_key, failure=lambda x: x[0] == 3, pseudo_reward=-5.0)

@@ -9,6 +9,8 @@ from hallway import make_task
 import jaxmaxq
 from jaxmaxq import UserError
 
+pytestmark = pytest.mark.xdist_group("hallway")
+
 UNTRAINED = {"generations": 0}
 
 

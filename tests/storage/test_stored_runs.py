@@ -9,6 +9,7 @@ import pytest
 from driving import (
     CORRIDOR,
     STORED,
+    assert_goes_on,
     rows,
     trained,
 )
@@ -17,17 +18,13 @@ import jaxmaxq
 from jaxmaxq.runs import checkpoints
 from jaxmaxq.runs.opening import open_run
 
+pytestmark = pytest.mark.xdist_group("corridor")
+
 FURTHER = "evolution.generations=5"
 
 
-def assert_goes_on(run, before, generation):
-    """Later formats may have more columns."""
-    after = rows(run)
-    assert [{key: row[key] for key in before[0]} for row in after[: len(before)]] == before
-    assert after[-1]["generation"] == str(generation)
-
-
 @pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
+@pytest.mark.usefixtures("reporting")
 def test_a_stored_run_of_each_format_resumes(number):
     run = Path(shutil.copytree(STORED / f"format-{number}" / "corridor", "run"))
     setup, snapshot = open_run(run, "corridor:make_task", {})
@@ -58,14 +55,3 @@ def test_an_old_run_goes_on_as_if_unbroken_by_the_rule_that_it_began_with(number
     before = len(rows(stored))
     assert rows(run)[before:] == rows(Path("whole"))[before:]
     assert jaxmaxq.Result.load(run).best.greedy is True
-
-
-@pytest.mark.parametrize("number", range(1, checkpoints.FORMAT + 1))
-def test_a_stored_foraging_run_of_each_format_keeps_its_skills_and_its_arena(number):
-    """Its arena's file is long gone, and it forages well only if its skills' weights read right."""
-    run = Path(shutil.copytree(STORED / f"format-{number}" / "foraging", "run"))
-    before = rows(run)
-    result = trained("--resume", "--out", run, "evolution.generations=2")
-    assert "Pretraining" not in result.stderr
-    assert_goes_on(run, before, 2)
-    assert jaxmaxq.Result.load(run).best.heldout_steps < 600

@@ -11,6 +11,7 @@ import numpy as np
 import jaxmaxq
 from jaxmaxq import Action, Composite, Controller, Discrete, Environment, Lesson, Skill, Task
 from jaxmaxq.evolution.sampling import completions, graded_masks
+from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs.engine import Engine
 from jaxmaxq.runs.jobs import draw_keys, make_jobs, make_rates, stack
 from jaxmaxq.runs.settings import RULE_DEFAULTS, ComputeSettings, LearningSettings
@@ -122,6 +123,11 @@ def sample(graph, count, seed=0, densest=0.7):
     masks = graded_masks(graph, rng.uniform(0, densest, count), draws)
     masks[:, edges:] |= rng.random((count, graph.width - edges)) < 0.1
     return graph.prune(masks)
+
+
+@cache
+def model_of(task):
+    return Model(task)
 
 
 def jobs_for(model, masks, trials, seeds=0, counted=None, params=None):

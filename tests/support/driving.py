@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+import corridor
 from typer.testing import CliRunner
 
 from jaxmaxq.commands import application
@@ -19,6 +20,16 @@ CORRIDOR = "task.name=corridor:make_task"
 METHODS = "method=adaptive", "method=paper"
 FULL = bool(os.environ.get("JAXMAXQ_FULL_TESTS"))
 """Whether to run the campaigns of kills and corruptions at their full size."""
+
+
+def corridor_task():
+    """The very object that CORRIDOR gives, whose cache tells given options from left-out ones."""
+    return corridor.make_task(length=4, network=False, reward=-1.0)
+
+
+def search_path():
+    """PYTHONPATH for a process that needs the modules here."""
+    return os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
 
 
 def _invoke(command, words):
@@ -50,10 +61,9 @@ def refusal(result):
 
 
 def launch(*words, python=sys.executable, **environment):
-    path = os.pathsep.join(filter(None, [str(HERE), os.environ.get("PYTHONPATH")]))
     return subprocess.Popen(
         [python, "-m", "jaxmaxq.train", *map(str, words)],
-        env=os.environ | {"PYTHONPATH": path} | environment,
+        env=os.environ | {"PYTHONPATH": search_path()} | environment,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
         text=True,
@@ -81,3 +91,10 @@ def rows(folder):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def assert_goes_on(run, before, generation):
+    """Later formats may have more columns."""
+    after = rows(run)
+    assert [{key: row[key] for key in before[0]} for row in after[: len(before)]] == before
+    assert after[-1]["generation"] == str(generation)

@@ -37,9 +37,13 @@ def step(door, key, state, move):
     return state, state, -1, state["key"] & (cell == door)
 
 
-@cache  # so that each variant compiles once
 def make_task(door: int = 5, network: bool = False, lessons: int = 0):
     """The best trial takes 2 or 3 steps to the key, and `door` more."""
+    return _task(door, network, lessons)
+
+
+@cache  # so that each variant is traced once
+def _task(door, network, lessons):
     everyone, approximator = ["root", "fetch", "leave"], Network([8]) if network else None
     subtasks = [
         Composite("root", inputs=[CELL, KEY]),

@@ -165,7 +165,12 @@ def test_an_awkward_but_sound_task_trains_and_is_stored(tmp_path):
     sound = awkward()
     hierarchy = {"root": ["back", "on", "late"], "late": ["late_leaf"]}
     settings = {"hierarchy": hierarchy, "evaluation": {"greedy": True}, "progress": False}
-    assert jaxmaxq.evolve(sound, out=tmp_path, **settings).best.heldout_steps == 4
+    assert (
+        jaxmaxq.evolve(
+            sound, out=tmp_path, evolution={"max_env_steps": 50_000}, **settings
+        ).best.heldout_steps
+        == 4
+    )
     _, observation = sound.environment.reset(None, None)
     assert jaxmaxq.load_policy(tmp_path, task=sound).act(observation) == 1
 

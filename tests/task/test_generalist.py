@@ -11,6 +11,8 @@ from depot import World
 import jaxmaxq
 from jaxmaxq import UserError, generalist
 
+pytestmark = pytest.mark.xdist_group("depot")
+
 PLAIN = depot.designed(lessons=1)
 TASK = generalist(PLAIN, [World(door=door, slip=0.0, cost=10.0**door) for door in (2, 3, 4)])
 KEYS = jax.random.split(jax.random.key(0), 600)

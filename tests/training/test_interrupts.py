@@ -7,10 +7,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import corridor
 import pytest
 from driving import (
     CORRIDOR,
+    corridor_task,
     launch,
     records,
     refusal,
@@ -20,6 +20,8 @@ from driving import (
 )
 
 import jaxmaxq
+
+pytestmark = pytest.mark.xdist_group("corridor")
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals and limits")
 
@@ -77,7 +79,7 @@ def test_a_signal_saves_the_last_generation(number, unbroken):
         if standing.generation == 2:
             signal.raise_signal(number)
 
-    task, handler = corridor.make_task(), signal.getsignal(number)
+    task, handler = corridor_task(), signal.getsignal(number)
     with pytest.raises(KeyboardInterrupt, match="Stopped after generation 2"):
         jaxmaxq.evolve(task, runs=2, evolution={"generations": 5}, out="r", on_generation=interrupt)
     assert signal.getsignal(number) == handler
@@ -89,5 +91,5 @@ def test_a_signal_saves_the_last_generation(number, unbroken):
 
 def test_an_error_in_a_callback_loses_no_generation():
     with pytest.raises(ZeroDivisionError):
-        jaxmaxq.evolve(corridor.make_task(), out="run", on_generation=lambda standing: 1 / 0)
+        jaxmaxq.evolve(corridor_task(), out="run", on_generation=lambda standing: 1 / 0)
     assert saved(Path("run")) == [1]

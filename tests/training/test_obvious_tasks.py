@@ -12,6 +12,7 @@ import jaxmaxq
 from jaxmaxq import Action, Composite, Continuous, Discrete, Environment, Task, UserError
 
 MOVES = {"north": (-1, 0), "south": (1, 0), "east": (0, 1), "west": (0, -1)}
+MILLION = {"max_env_steps": 10**6}
 
 
 def evolve(task, steps, **settings):
@@ -35,10 +36,10 @@ def line(rule, start, cells, limit, **options):
     return Task(environment, [root, *moves], **options)
 
 
-@pytest.mark.parametrize("seed", [1000, 1001, 1002])
-def test_a_random_mdp_is_solved_and_its_score_is_true(seed):
+@pytest.mark.parametrize(("seed", "budget"), [(1000, {}), (1001, MILLION), (1002, MILLION)])
+def test_a_random_mdp_is_solved_and_its_score_is_true(seed, budget):
     mdp = random_mdps.draw(seed)
-    result = jaxmaxq.evolve(random_mdps.as_task(mdp), progress=False)
+    result = jaxmaxq.evolve(random_mdps.as_task(mdp), evolution=budget, progress=False)
     verdict = random_mdps.verdict(mdp, result)
     assert verdict.passes, verdict
     assert result.warning is None

@@ -1,18 +1,19 @@
 """Skills are learned once for the same inputs."""
 
-from jaxmaxq_envs import cyber_rodent
+import pytest
 
 import jaxmaxq
 from jaxmaxq.runs import pretraining
 
+pytestmark = pytest.mark.xdist_group("foraging")
+
 
 def test_cached_skills_are_reused_only_for_the_same_inputs(tmp_path, monkeypatch):
     monkeypatch.setattr(pretraining, "cache_folder", lambda: tmp_path)
-    task = cyber_rodent.make_task()
 
     def score(**more):
         settings = {"evolution.generations": 0, "evaluation.repeats": 1} | more
-        result = jaxmaxq.evolve(task, hierarchy="reference", progress=False, **settings)
+        result = jaxmaxq.evolve(hierarchy="reference", progress=False, **settings)
         return result.runs[-1].heldout_steps, {
             path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")
         }

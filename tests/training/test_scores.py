@@ -11,7 +11,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from driving import HERE
+from driving import search_path
 
 import jaxmaxq
 from jaxmaxq import Action, Composite, Environment, Result, Task, UserError
@@ -104,6 +104,7 @@ def test_an_unfinished_folder_of_several_runs_gives_the_same_best_policy(noisy, 
     ("noise", "words"),
     [(0.0, "This run never reached a reward."), (1.0, "This run did no better than random play")],
 )
+@pytest.mark.usefixtures("reporting")
 def test_a_run_that_learns_nothing_says_so_first(noise, words, tmp_path, capsys):
     settings = {"evolution": {"max_env_steps": 20_000}, "out": tmp_path / "run"}
     result = jaxmaxq.evolve(belt(noise=noise), **settings)
@@ -115,6 +116,7 @@ def test_a_run_that_learns_nothing_says_so_first(noise, words, tmp_path, capsys)
     assert page.index(words) < page.index("Held-out scores")
 
 
+@pytest.mark.usefixtures("reporting")
 def test_an_observation_and_the_params_may_hold_a_random_key(tmp_path):
     def step(params, key, seen, action):
         same = jax.random.key_data(seen)[1] == jax.random.key_data(params)[1]
@@ -135,7 +137,7 @@ def test_64_bit_types_change_nothing_but_the_random_numbers(tmp_path):
         "result = jaxmaxq.evolve(corridor.make_task(), evolution={'generations': 6}, out='run')\n"
         "print(result.policy().act([1, 0]), result.best.heldout_steps)"
     )
-    variables = os.environ | {"JAX_ENABLE_X64": "1", "PYTHONPATH": str(HERE)}
+    variables = os.environ | {"JAX_ENABLE_X64": "1", "PYTHONPATH": search_path()}
     done = subprocess.run(
         [sys.executable, "-c", program], env=variables, cwd=tmp_path, capture_output=True, text=True
     )

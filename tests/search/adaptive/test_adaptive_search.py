@@ -14,6 +14,8 @@ from jaxmaxq.maxq.model import Model
 from jaxmaxq.runs.records import Status
 from jaxmaxq.runs.settings import Part
 
+pytestmark = pytest.mark.xdist_group("depot")
+
 GRAPH = designed().graph
 FLAT, WAITING = {"root": ["left", "right"]}, {"root": ["wait"]}
 OPTIMUM = -(1.5 + 3.5) / 0.8  # to a shelf and on to the door, where one move in five slips
@@ -165,8 +167,7 @@ def test_darwinian_children_start_afresh_and_survivors_do_not(method):
     assert heirs[0] > 0 == heirs[1]
 
 
-def test_a_fresh_start_keeps_the_skills_that_were_pretrained_in_another_run(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxmaxq.runs.training._write_report", lambda *_: None)
+def test_a_fresh_start_keeps_the_skills_that_were_pretrained_in_another_run(tmp_path):
     task = designed(lessons=1)
     depot.evolve(task, hierarchy=SKILLED, evolution={"generations": 1}, out=tmp_path)
     evolution = Evolution(task, reuse={"weights": tmp_path}, evolution={"initial": [SKILLED]})

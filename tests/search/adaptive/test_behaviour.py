@@ -25,6 +25,8 @@ from jaxmaxq.maxq.options import survey, wire
 from jaxmaxq.runs.jobs import pick, stack
 from jaxmaxq.runs.watching import watch
 
+pytestmark = pytest.mark.xdist_group("depot")
+
 CELLS = 10  # so that a set of nodes takes two words
 EVENTS = {"holding": lambda s: s.holding, "alarm": lambda s: s.alarm, "far": lambda s: s.cell > 4}
 VIEWS = [depot.View(*x) for x in product(range(depot.LENGTH), (0, 1), (False, True))]
@@ -201,7 +203,7 @@ def test_each_new_situation_is_remembered_once_while_there_is_room(values):
 @cache
 def in_the_depot(make):
     """The model, and the situation at each of `VIEWS`."""
-    model = Model(make())
+    model = depot.model_of(make())
     return model, surveyed(model, sample(model.graph, 1), VIEWS).situation[:, 0]
 
 

@@ -12,9 +12,10 @@ from depot import CELL, FROM_EVENTS, HOLDING, MOVES, discovered, sample
 
 from jaxmaxq import Composite, UserError
 from jaxmaxq.maxq import block
-from jaxmaxq.maxq.model import Model
 
-GRAPH = discovered().graph
+pytestmark = pytest.mark.xdist_group("depot")
+
+GRAPH, BUDGET = discovered().graph, {"max_env_steps": 60_000}
 UPPER, LOWER = "until holding and not inside seeing load", "while inside seeing cell"
 NESTED = {
     "root": [UPPER, LOWER, "left", "right"],
@@ -25,15 +26,6 @@ NESTED = {
 
 def fails_with(message):
     return pytest.raises(UserError, match=re.escape(message))
-
-
-@pytest.fixture(scope="module", autouse=True)
-def traces():
-    """The model of each trace of the lifetime."""
-    models, live = [], block.live
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(block, "live", lambda model, *x: models.append(model) or live(model, *x))
-        yield models
 
 
 def test_a_blank_learns_exactly_what_the_same_designed_composite_does():
@@ -53,7 +45,7 @@ def test_a_blank_learns_exactly_what_the_same_designed_composite_does():
     )
     mask, outcomes = GRAPH.mask(NESTED), []
     for task in (discovered(), twin):
-        model = Model(task)
+        model = depot.model_of(task)
         jobs = depot.jobs_for(model, [mask[: task.graph.width]] * 4, trials=30, seeds=range(4))
         outcomes.append(depot.live(model, jobs))
     (scores, memory), (twin_scores, twin_memory) = outcomes
@@ -71,7 +63,7 @@ def test_a_blank_learns_exactly_what_the_same_designed_composite_does():
 
 
 def test_lanes_side_by_side_live_the_lives_of_one_lane():
-    model = Model(discovered())
+    model = depot.model_of(discovered())
     masks = [*map(GRAPH.mask, [NESTED, FROM_EVENTS, under("until holding")]), *sample(GRAPH, 9)]
     jobs = depot.jobs_for(model, masks, trials=50, seeds=range(12))
     jobs = jobs._replace(allowance=np.arange(12, dtype=np.int32) * 40 + 100)
@@ -84,24 +76,27 @@ def test_lanes_side_by_side_live_the_lives_of_one_lane():
     chex.assert_trees_all_close(alone, together, rtol=1e-4, atol=1e-5)
 
 
-def test_evolution_builds_subtasks_that_solve_the_task_without_recompiling(traces, tmp_path):
-    task = discovered()
-    result = depot.evolve(task, runs=2, evolution={"max_env_steps": 60_000})
-    blind = depot.evolve(task, hierarchy={"root seeing nothing": ["left", "right"]})
-    by_hand = depot.evolve(task, hierarchy=FROM_EVENTS, evaluation={"repeats": 16})
+def test_evolution_builds_subtasks_that_solve_the_task_without_recompiling(monkeypatch, tmp_path):
+    task, traces, live = replace(discovered()), [], block.live
+    monkeypatch.setattr(block, "live", lambda *x: traces.append(1) or live(*x))
+    result = depot.evolve(task, runs=2, evolution=BUDGET)
+    blind = depot.evolve(
+        task, hierarchy={"root seeing nothing": ["left", "right"]}, evolution=BUDGET
+    )
+    by_hand = depot.evolve(
+        task, hierarchy=FROM_EVENTS, evolution=BUDGET, evaluation={"repeats": 16}
+    )
     assert blind.best.heldout_return < 1.5 * by_hand.best.heldout_return
     for run in result.runs:
         assert run.heldout_return > 1.2 * by_hand.best.heldout_return
-    assert (
-        1 <= sum(model.task is task and model.robust for model in traces) <= 2
-    )  # for one lane and for three
+    assert len(traces) == 1
 
     result.best.hierarchy.save(file := tmp_path / "champion.yaml")
-    assert depot.evolve(task, hierarchy=str(file)).best.hierarchy == result.best.hierarchy
+    again = depot.evolve(task, hierarchy=str(file), evolution=BUDGET)
+    assert again.best.hierarchy == result.best.hierarchy
 
 
-def test_a_stored_discovery_resumes_and_acts_by_its_conditions(tmp_path, monkeypatch):
-    monkeypatch.setattr("jaxmaxq.runs.training._write_report", lambda *_: None)
+def test_a_stored_discovery_resumes_and_acts_by_its_conditions(tmp_path):
     task, settings = discovered(), {"evolution.initial": [NESTED], "evolution.population": 6}
     depot.evolve(task, out=tmp_path, **settings, **{"evolution.generations": 2})
     settings["evolution.generations"] = 4
@@ -109,7 +104,8 @@ def test_a_stored_discovery_resumes_and_acts_by_its_conditions(tmp_path, monkeyp
     assert resumed.runs == depot.evolve(task, **settings).runs
 
     with pytest.warns(UserWarning, match="afresh: root, blank_1, blank_2"):
-        policy = depot.evolve(task, hierarchy=FROM_EVENTS, reuse={"weights": tmp_path}).policy()
+        reuse = {"weights": tmp_path}
+        policy = depot.evolve(task, hierarchy=FROM_EVENTS, evolution=BUDGET, reuse=reuse).policy()
     assert [policy.act(depot.View(1, 0, holding)) for holding in (False, True)] == [-1, 1]
     assert policy.running == ["root", "while holding", "right"]
     with fails_with("only leaves can be reused"):
