@@ -36,9 +36,10 @@ LONGEST_FIRST = [
     "four_rooms",
     "odd_names",
     "test_scores",
-    "test_taxi",
     "test_tutorial",
+    "test_ecosystem",
     "test_check_task",
+    "test_cohorts",
 ]
 
 

@@ -1,5 +1,7 @@
 """Training gets the fastest of the ways to compile."""
 
+import re
+
 import jax
 import pytest
 

@@ -13,6 +13,8 @@ from jaxmaxq_envs.taxi import world
 
 import jaxmaxq
 
+pytestmark = pytest.mark.xdist_group("foraging")
+
 OPTIMUM = {"dry": 7.93, "rainy": 3.9546, "fickle": 8.38}
 
 

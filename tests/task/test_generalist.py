@@ -20,12 +20,11 @@ KEYS = jax.random.split(jax.random.key(0), 600)
 
 def test_each_world_is_met_equally_often_and_tells_nothing_about_the_start():
     environment = TASK.environment
-    visits, views = jax.vmap(environment.reset, (None, 0))(environment.params, KEYS)
+    visits, views = jax.jit(jax.vmap(environment.reset, (None, 0)))(environment.params, KEYS)
     counts = np.bincount(2 * visits.world + views.shelf)
     assert len(counts) == 6 and (abs(counts - 100) < 35).all()
-    rewards = jax.vmap(environment.step, (None, None, 0, None))(
-        environment.params, np.ones(1), visits, 1
-    ).reward
+    steps = jax.jit(jax.vmap(environment.step, (None, None, 0, None)))
+    rewards = steps(environment.params, np.ones(1), visits, 1).reward
     np.testing.assert_array_equal(rewards, -(10 ** (2 + visits.world)))
 
 
@@ -36,7 +35,8 @@ def test_a_trial_goes_on_from_the_last_only_in_the_same_world():
     task = replace(PLAIN, environment=replace(PLAIN.environment, restart=restart))
     environment = generalist(task, [World(door=3), World(door=4)]).environment
     last, _ = environment.reset(environment.params, KEYS[0])
-    visits, views = jax.vmap(environment.restart, (None, 0, None))(environment.params, KEYS, last)
+    restarts = jax.jit(jax.vmap(environment.restart, (None, 0, None)))
+    visits, views = restarts(environment.params, KEYS, last)
     assert set(visits.world.tolist()) == {0, 1}
     np.testing.assert_array_equal(
         views.cell, np.where(visits.world == last.world, 3 + last.world, 2)

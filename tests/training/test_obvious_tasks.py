@@ -111,11 +111,17 @@ def test_a_far_prize_is_found_though_random_steps_almost_never_get_there():
     assert evolve(task, 300_000).best.heldout_return == 50
 
 
+def stop_after_a_million(standing):
+    if standing.env_steps > 10**6:
+        raise TimeoutError
+
+
 def test_a_truncation_is_no_success_even_if_it_saves_costs():
     task = line(lambda cell: (-1.0, cell == 10, cell == 0), 2, 11, 60, fitness="steps")
     result = evolve(task, 100_000)
     assert (result.best.heldout_steps, result.best.heldout_return) == (8, -8)
-    assert jaxmaxq.evolve(task, hierarchy="flat", progress=False).best.env_steps > 10**6
+    with pytest.raises(TimeoutError):
+        jaxmaxq.evolve(task, hierarchy="flat", progress=False, on_generation=stop_after_a_million)
     over_the_edge = evolve(task, 1000, hierarchy={"root": ["left"]}).best
     assert (over_the_edge.heldout_steps, over_the_edge.heldout_return) == (60, -2)
 

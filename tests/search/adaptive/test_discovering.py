@@ -11,7 +11,7 @@ import pytest
 from depot import CELL, FROM_EVENTS, HOLDING, MOVES, discovered, sample
 
 from jaxmaxq import Composite, UserError
-from jaxmaxq.maxq import block
+from jaxmaxq.runs import engine
 
 pytestmark = pytest.mark.xdist_group("depot")
 
@@ -77,8 +77,10 @@ def test_lanes_side_by_side_live_the_lives_of_one_lane():
 
 
 def test_evolution_builds_subtasks_that_solve_the_task_without_recompiling(monkeypatch, tmp_path):
-    task, traces, live = replace(discovered()), [], block.live
-    monkeypatch.setattr(block, "live", lambda *x: traces.append(1) or live(*x))
+    task, compiled, compile_fastest = replace(discovered()), [], engine.compile_fastest
+    monkeypatch.setattr(
+        engine, "compile_fastest", lambda *a: compiled.append(1) or compile_fastest(*a)
+    )
     result = depot.evolve(task, runs=2, evolution=BUDGET)
     blind = depot.evolve(
         task, hierarchy={"root seeing nothing": ["left", "right"]}, evolution=BUDGET
@@ -89,7 +91,7 @@ def test_evolution_builds_subtasks_that_solve_the_task_without_recompiling(monke
     assert blind.best.heldout_return < 1.5 * by_hand.best.heldout_return
     for run in result.runs:
         assert run.heldout_return > 1.2 * by_hand.best.heldout_return
-    assert len(traces) == 1
+    assert len(compiled) == 1
 
     result.best.hierarchy.save(file := tmp_path / "champion.yaml")
     again = depot.evolve(task, hierarchy=str(file), evolution=BUDGET)
