@@ -23,5 +23,6 @@ def test_foraging_trains_in_one_native_kernel(monkeypatch):
     jaxmaxq.evolve(evolution={"generations": 1}, progress=False)
     (program,) = programs
     entry = re.search(r"(?ms)^ENTRY .*?^}", program.run.as_text())[0]
-    steps = re.findall(r" (call|conditional|custom-call|while)\(.*", entry)
-    assert (steps, entry.count('xla_cpu_small_call="true"')) == (["call"], 1)
+    steps = re.findall(r" (call|conditional|custom-call|while)\((.*)", entry)
+    assert [kind for kind, _ in steps] == ["call"]
+    assert 'xla_cpu_small_call="true"' in steps[0][1]
