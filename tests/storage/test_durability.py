@@ -85,6 +85,15 @@ def test_a_damaged_checkpoint_is_moved_aside_and_the_one_before_is_used(run, see
     assert (run / "checkpoints" / "damaged-1-3").is_dir()
 
 
+def test_a_manifest_that_still_reads_but_says_otherwise_is_damaged(run):
+    file = run / "checkpoints" / "3" / "manifest.json"
+    manifest = json.loads(file.read_text())
+    manifest["content"]["versions"]["jax"] = "0.0.1"
+    file.write_text(json.dumps(manifest))
+    with pytest.warns(UserWarning, match="manifest.json does not match its digest"):
+        assert "generation 2 (unfinished)" in evaluate(run).stdout
+
+
 def test_a_reader_skips_damage_with_a_warning_and_moves_nothing(run):
     (run / "checkpoints" / "3" / "arrays" / "_METADATA").unlink()
     (run / "checkpoints" / "9").mkdir()

@@ -43,6 +43,17 @@ def test_a_trial_goes_on_from_the_last_only_in_the_same_world():
     )
 
 
+def test_a_state_is_drawn_in_its_own_world():
+    def draw(world, view):
+        return world.door, view.cell
+
+    task = replace(PLAIN, environment=replace(PLAIN.environment, draw=draw))
+    environment = generalist(task, [World(door=3), World(door=4)]).environment
+    visit, _ = jax.jit(environment.reset)(environment.params, KEYS[0])
+    drawn = [environment.draw(environment.params, visit._replace(world=k)) for k in (0, 1)]
+    assert drawn == [(3, 2), (4, 2)]
+
+
 def test_it_trains_in_all_worlds_with_the_skills_of_the_plain_task():
     settings = {"hierarchy": depot.SKILLED, "evolution": {"generations": 1, "trials": 400}}
     general, plain = (depot.evolve(task, **settings) for task in (TASK, PLAIN))
