@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 import jaxmaxq
-from jaxmaxq.evolution.selection import at
+from jaxmaxq.base.arrays import at
 from jaxmaxq.experiments import lifetime_score
 
 # The optimum by value iteration, the target, and a hierarchy that learns the optimum.

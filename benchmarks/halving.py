@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 import jaxmaxq
-from jaxmaxq.evolution.sampling import first_masks
-from jaxmaxq.evolution.selection import ranks
+from jaxmaxq.search.adaptive.sampling import first_masks
+from jaxmaxq.search.selection import ranks
 
 
 def halving(task: Any, count: int, steps: int, **settings: Any) -> Iterator[jaxmaxq.Evolution]:

@@ -5,7 +5,6 @@ The runs are evolved into the folder first, unless it holds them already. That t
 
 import argparse
 import os
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -25,16 +24,9 @@ def main(folder, settings):
     header("Replays", "Seconds", "CPU seconds", "MB")
     with tempfile.TemporaryDirectory() as scratch:
         page, environment = Path(scratch, "page.html"), os.environ | {"XDG_CACHE_HOME": scratch}
-        bare = Path(scratch, "run")
-        shutil.copytree(folder, bare, ignore=shutil.ignore_patterns("report.html"))
-        cases = {
-            "taken from the folder's report": folder,
-            "recorded, with empty caches": bare,
-            "recorded, with the cache that training leaves": bare,
-        }
-        for case, source in cases.items():
+        for case in "with empty caches", "with the cache that training leaves":
             began, before = time.perf_counter(), os.times()
-            words = [*command, "report", source, "--out", page]
+            words = [*command, "report", folder, "--out", page]
             subprocess.run(words, check=True, env=environment, stdout=subprocess.DEVNULL)
             seconds, busy = time.perf_counter() - began, sum(os.times()[2:4]) - sum(before[2:4])
             row(case, f"{seconds:.1f}", f"{busy:.1f}", f"{page.stat().st_size / 1e6:.1f}")

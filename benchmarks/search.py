@@ -19,8 +19,8 @@ from halving import halving
 from measure import header, row, train
 
 import jaxmaxq
+from jaxmaxq.config.settings import Part
 from jaxmaxq.experiments import lifetime_score
-from jaxmaxq.runs.settings import Part
 
 BUDGET = 4_000_000
 ARENAS = ["e1", "e2", "e3"]

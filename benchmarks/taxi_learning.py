@@ -18,12 +18,13 @@ from jaxmaxq_envs.taxi import world
 
 import jaxmaxq
 from jaxmaxq.compute.xla import compile_fastest
-from jaxmaxq.maxq import lifetime
-from jaxmaxq.maxq.agent import respond, wake
+from jaxmaxq.config.defaults import RULE_DEFAULTS
+from jaxmaxq.config.settings import LearningSettings
+from jaxmaxq.engine.jobs import draw_keys, example_job, make_rates
+from jaxmaxq.lifetime import trials as lifetime
+from jaxmaxq.maxq.agent import init_agent, learn_and_act
+from jaxmaxq.maxq.availability import adjacency_of
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.options import wire
-from jaxmaxq.runs.jobs import draw_keys, example_job, make_rates
-from jaxmaxq.runs.settings import RULE_DEFAULTS, LearningSettings
 
 GOOD_ENOUGH, PATIENCE = 7.5, 100_000
 TUNING_SEEDS, SEEDS = range(100, 105), range(16)
@@ -36,23 +37,25 @@ GRID = {
 }
 
 
-def examine(model, job, memory, first):
+def examine(model, job, learner, first):
     """The mean greedy return, and the start from which it got lost for good, if it did."""
     rates = job.rates._replace(alpha=0 * job.rates.alpha, greedy=jnp.bool_(True))
-    wiring, starts = wire(model, job.mask), jnp.array(world.STARTS)
+    adjacency, starts = adjacency_of(model, job.mask), jnp.array(world.STARTS)
 
     def step(carry):
         stack, state, total, steps, _ = carry
-        percept = lifetime.first_percept(model, state.observation)
-        agent = wake(model, memory, percept.seen)._replace(stack=stack)
-        agent, decision = respond(model, wiring, rates, agent, percept, jnp.zeros(len(stack.node)))
+        transition = lifetime.first_transition(model, state.observation)
+        agent = init_agent(model, learner, transition.seen)._replace(stack=stack)
+        agent, decision = learn_and_act(
+            model, adjacency, rates, agent, transition, jnp.zeros(len(stack.node))
+        )
         result = world.step(job.params, jnp.zeros(2), state, decision.action)
         return agent.stack, result.state, total + result.reward, steps + 1, result.terminated
 
     def trial(carry):
         count, total, _ = carry
         state = world.State(starts[(first + count) % len(starts)], jnp.bool_(False))
-        stack = wake(model, memory, model.packing.blank()).stack
+        stack = init_agent(model, learner, model.packing.zeros()).stack
         _, _, total, _, delivered = lax.while_loop(
             lambda c: ~c[4] & (c[3] < world.STEP_LIMIT), step, (stack, state, total, 0, False)
         )
@@ -72,7 +75,7 @@ def steps_to_learn(model, job, newborn, patience):
 
     def learn(carry):
         life = lifetime.advance(model, job, carry[0])
-        return life, *examine(model, job, life.agent.memory, carry[2])
+        return life, *examine(model, job, life.agent.learner, carry[2])
 
     life, score, _ = lax.while_loop(
         going, learn, (lifetime.begin(model, job, newborn), -jnp.inf, 0)

@@ -13,7 +13,7 @@ from typing import Any, get_args
 
 import jaxmaxq
 from jaxmaxq import experiments, reports
-from jaxmaxq.runs.settings import FIELDS, SECTIONS, Config
+from jaxmaxq.config.settings import FIELDS, SECTIONS, Config
 
 PART = re.compile(r"(<!-- generated: (\S+) -->\n).*?(<!-- end -->)", re.DOTALL)
 BOUNDS = {"minimum": "≥", "exclusiveMinimum": ">", "maximum": "≤", "exclusiveMaximum": "<"}
@@ -24,7 +24,15 @@ TYPES = {
     "object": "mapping",
     "string": "text",
 }
-NOT_CALLED = {"Approximator", "Policy", "Result", "RunResult", "Schema", "Standing"}
+NOT_CALLED = {
+    "Approximator",
+    "Policy",
+    "Result",
+    "RunResult",
+    "Schema",
+    "Standing",
+    "ValueFunction",
+}
 """Classes that users receive or subclass."""
 
 
@@ -85,7 +93,8 @@ def _shown(default: object) -> object:
 
 def members(cls: type) -> Iterator[list[str]]:
     """Its own public methods and properties that have a docstring."""
-    for name in vars(cls):
+    own = [vars(base) for base in reversed(cls.__mro__) if base.__module__.startswith("jaxmaxq")]
+    for name in dict.fromkeys(name for names in own for name in names):
         member = getattr(cls, name, None)
         is_code = inspect.isroutine(member) or isinstance(member, property)
         if is_code and not name.startswith("_") and summary(member):
@@ -94,7 +103,7 @@ def members(cls: type) -> Iterator[list[str]]:
 
 def describes_a_task(name: str) -> bool:
     thing = getattr(jaxmaxq, name)
-    homes = "jaxmaxq.task", "jaxmaxq.approximators", "jaxmaxq.schema"
+    homes = "jaxmaxq.task", "jaxmaxq.approximators", "jaxmaxq.base.schema"
     return name != "Hierarchy" and (get_args(thing) or [thing])[0].__module__.startswith(homes)
 
 
@@ -125,7 +134,8 @@ def api() -> Iterator[str]:
 
 
 def public(module: ModuleType) -> list[tuple[str, Any]]:
-    named = [(name, getattr(module, name)) for name in sorted(module.__all__, key=str.lower)]
+    names = getattr(module, "__all__", None) or [x for x in vars(module) if not x.startswith("_")]
+    named = [(name, getattr(module, name)) for name in sorted(names, key=str.lower)]
     return [(name, thing) for name, thing in named if not inspect.ismodule(thing)]
 
 

@@ -1,12 +1,12 @@
 """`jaxmaxq COMMAND`"""
 
-from jaxmaxq.commands import application
-from jaxmaxq.evaluate import evaluate
-from jaxmaxq.export import export
-from jaxmaxq.preview import preview
-from jaxmaxq.report import report
-from jaxmaxq.reproduce import reproduce
-from jaxmaxq.train import train
+from jaxmaxq.commands.application import application
+from jaxmaxq.commands.evaluate import evaluate
+from jaxmaxq.commands.export import export
+from jaxmaxq.commands.preview import preview
+from jaxmaxq.commands.report import report
+from jaxmaxq.commands.reproduce import reproduce
+from jaxmaxq.commands.train import train
 
 app = application(train, evaluate, report, preview, export, reproduce)
 

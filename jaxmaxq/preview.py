@@ -1,48 +1,5 @@
-"""`python -m jaxmaxq.preview`"""
-
-from pathlib import Path
-from typing import Annotated
-
-import typer
-
-from jaxmaxq.commands import application, reporting_errors
-from jaxmaxq.errors import UserError
-from jaxmaxq.files import expanded
-
-
-def preview(
-    words: Annotated[
-        list[str] | None, typer.Argument(metavar="[ARENA] [KEY=VALUE]...", show_default=False)
-    ] = None,
-    out: Annotated[Path, typer.Option(metavar="FILE", help="A .png or an .svg.")] = Path(
-        "preview.png"
-    ),
-) -> None:
-    """Check an arena or a task, and draw the start of a trial.
-
-    \b
-    For example:
-      my-arena.yaml
-      task.name=my_task.py:make_task seed=3
-    """
-    with reporting_errors():
-        from jaxmaxq.runs import layers
-
-        if out.suffix.lower() not in (".png", ".svg"):
-            raise UserError(f"--out: expected a .png or an .svg, not {out}.")
-        arenas = [word for word in words or [] if "=" not in word]
-        if len(arenas) > 1:
-            raise UserError(f"Expected one arena, not {' and '.join(arenas)}.")
-        given = layers.from_words([word for word in words or [] if "=" in word])
-        given += [layers.from_mapping({"task.arena": arena}) for arena in arenas]
-        layers.to_config(given)
-
-        from jaxmaxq import reports
-
-        file = expanded(out)
-        reports.preview(None, *given).save(file)
-        typer.echo(f"Saved {out}")
-
+from jaxmaxq.commands.application import application
+from jaxmaxq.commands.preview import preview
 
 if __name__ == "__main__":
     application(preview)()

@@ -1,20 +1,24 @@
-"""State abstraction per edge: children that see different inputs get separate value functions."""
+"""State abstraction: inputs of their own for some edges, and inputs that a mask can hide."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.compute.arrays import get
-from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.task.environment import Tree
-from jaxmaxq.task.inputs import Approximator, Input, ValueFunction
+from jaxmaxq.task.inputs import Discrete, Input, ValueFunction, read
+
+Builder = Callable[[Sequence[Input], int], ValueFunction]
 
 
 def per_edge(
-    approximator: Approximator,
+    build: Builder,
     children: Sequence[str],
     inputs: Sequence[Input],
     edge_inputs: Mapping[str, Sequence[Input]],
@@ -25,16 +29,16 @@ def per_edge(
             raise UserError(f"`edge_inputs` names '{name}', not a child. {suggest(name, children)}")
     seen = [tuple(edge_inputs.get(child, inputs)) for child in children]
     if len(set(seen)) == 1:
-        return approximator.build(seen[0], len(children))
-    return Split(approximator, seen)
+        return build(seen[0], len(children))
+    return Split(build, seen)
 
 
 class Split:
     """One part for each distinct set of inputs."""
 
-    def __init__(self, approximator: Approximator, seen: Sequence[tuple[Input, ...]]) -> None:
+    def __init__(self, build: Builder, seen: Sequence[tuple[Input, ...]]) -> None:
         distinct = list(dict.fromkeys(seen))
-        self._parts = [approximator.build(inputs, seen.count(inputs)) for inputs in distinct]
+        self._parts = [build(inputs, seen.count(inputs)) for inputs in distinct]
         self._part_of = np.array([distinct.index(inputs) for inputs in seen], np.int32)
         self._place = np.array([seen[:k].count(inputs) for k, inputs in enumerate(seen)], np.int32)
 
@@ -69,3 +73,26 @@ class Split:
     def _locate(self, output: Array) -> tuple[Array, Array]:
         """Which part holds an output, and its index there."""
         return get(self._part_of, output), get(self._place, output)
+
+
+class MaskedObservation(NamedTuple):
+    """What stands in for the observation where inputs evolve."""
+
+    observation: Tree
+    hidden: Array  # [inputs]
+
+
+def hideable(x: Input, place: int) -> Input:
+    """The input, read from a `MaskedObservation`. Hidden, it is 0 if discrete, or else unknown."""
+
+    def reader(masked: MaskedObservation, argument: Array) -> Array:
+        return read(x.reader, masked.observation, argument)
+
+    if isinstance(x, Discrete):
+        return replace(x, reader=lambda masked, k: reader(masked, k) * ~masked.hidden[place])
+
+    def known(masked: MaskedObservation, argument: Array) -> Array:
+        own = True if x.known is None else read(x.known, masked.observation, argument)
+        return jnp.logical_and(own, ~masked.hidden[place])
+
+    return replace(x, reader=reader, known=known)

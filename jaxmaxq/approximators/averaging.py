@@ -1,13 +1,13 @@
 """A learning rate that falls where much has been learned, so that noise averages out."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.task.environment import Tree
-from jaxmaxq.task.inputs import Approximator, Input, ValueFunction
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.task.inputs import ValueFunction
 
 HALVING_VISITS = 60
 """The rate is at most H / (H + visits). With H = 1, early targets would never be forgotten, and a
@@ -15,18 +15,8 @@ reward would take very long to travel back along a trial."""
 
 
 @dataclass(frozen=True)
-class Averaging:
-    """For an approximator that is linear in its weights."""
-
-    linear: Approximator
-
-    def build(self, inputs: Sequence[Input], outputs: int) -> "Averaged":
-        return Averaged(self.linear.build(inputs, outputs))
-
-
-@dataclass(frozen=True)
 class Averaged:
-    """Its weights are the values, and the visits as a second function of the same inputs."""
+    """A linear `function`, with a second set of weights that counts the visits."""
 
     function: ValueFunction
 

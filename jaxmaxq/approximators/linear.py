@@ -11,10 +11,10 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmaxq.approximators.gaussians import WIDE, Reading, gaussians, size_of
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.arrays import get, pairwise, put
 from jaxmaxq.compute.control import once
-from jaxmaxq.errors import UserError
-from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.inputs import Continuous, Discrete, Input, read
 
 MAX_WEIGHTS = 2**26
@@ -88,12 +88,8 @@ class Linear:
                 f"10^{math.log10(size):.1f} weights, and the limit is {MAX_WEIGHTS:,}. "
                 "Use fewer inputs or centers, or a Network."
             )
-        wide_enough = (
-            k
-            for k in range(len(counts))
-            if math.prod(counts[:k]) >= WIDE and math.prod(counts[k:]) <= MAX_ROWS
-        )
-        self._split = next(wide_enough, len(counts))
+        wide = (k for k in range(len(counts)) if math.prod(counts[:k]) >= WIDE)
+        self._split = next((k for k in wide if math.prod(counts[k:]) <= MAX_ROWS), len(counts))
         self._columns, self._rows = tuple(counts[: self._split]), tuple(counts[self._split :])
         self._shape = size_of(self._rows), size_of(self._columns)
 

@@ -2,14 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute.arrays import get
-from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.inputs import Discrete, Input
 
 if TYPE_CHECKING:  # both take long to import, and most tasks need neither
@@ -49,21 +50,18 @@ def _perceptron(hidden: Sequence[int], outputs: int) -> "linen.Module":
     return linen.Sequential([*layers, linen.Dense(outputs, kernel_init=linen.initializers.zeros)])
 
 
+@dataclass(frozen=True)
 class Neural:
     """Its weights are the parameters and the optimizer's state, so both are inherited."""
 
-    def __init__(
-        self,
-        inputs: Sequence[Input],
-        module: "linen.Module",
-        optimizer: "optax.GradientTransformation",
-    ) -> None:
-        self._inputs, self._module, self._optimizer = inputs, module, optimizer
+    inputs: Sequence[Input]
+    module: "linen.Module"
+    optimizer: "optax.GradientTransformation"
 
     def init(self, key: Array) -> Tree:
-        size = sum(x.levels if isinstance(x, Discrete) else x.size for x in self._inputs)
-        params = self._module.init(key, jnp.zeros(max(size, 1)))
-        return params, self._optimizer.init(params)
+        size = sum(x.levels if isinstance(x, Discrete) else x.size for x in self.inputs)
+        params = self.module.init(key, jnp.zeros(max(size, 1)))
+        return params, self.optimizer.init(params)
 
     def value(self, weights: Tree, observation: Tree, argument: Array) -> Callable[[Array], Array]:
         outputs = self._outputs(weights[0], observation, argument)
@@ -84,19 +82,17 @@ class Neural:
             return optax.l2_loss(get(self._outputs(params, observation, argument), output), target)
 
         params, state = weights
-        steps, state = self._optimizer.update(jax.grad(loss)(params), state, params)
+        steps, state = self.optimizer.update(jax.grad(loss)(params), state, params)
         params = optax.apply_updates(params, jax.tree.map(lambda step: rate * step, steps))
-        return jax.tree.map(
-            lambda new, old: jnp.where(rate > 0, new, old), (params, state), weights
-        )
+        return jax.tree.map(partial(jnp.where, rate > 0), (params, state), weights)
 
     def _outputs(self, params: Tree, observation: Tree, argument: Array) -> Array:
         features = [
             jax.nn.one_hot(x.level(observation, argument), x.levels)
             if isinstance(x, Discrete)
             else 2 * x.share(observation, argument, unknown=0.5) - 1
-            for x in self._inputs
+            for x in self.inputs
         ]
         with jax.default_matmul_precision("highest"):  # GPUs would otherwise round to TF32
-            outputs = self._module.apply(params, jnp.concatenate(features or [jnp.ones(1)]))
+            outputs = self.module.apply(params, jnp.concatenate(features or [jnp.ones(1)]))
         return jnp.asarray(outputs)

@@ -5,6 +5,7 @@ Here and elsewhere, `jit` on a small function is for start-up time: it is traced
 
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -12,7 +13,7 @@ import numpy as np
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.base.arrays import Tree
 
 SIMD = 8  # floats in a vector register
 
@@ -28,20 +29,14 @@ def padded(size: int) -> int:
 
 def get(arrays: Tree, index: ArrayLike) -> Tree:
     """`array[index]` for each array of a tree. The index is clamped, and never wraps."""
-    return jax.tree.map(
-        lambda x: lax.dynamic_index_in_dim(x, index, 0, False, allow_negative_indices=False), arrays
-    )
+    read = partial(lax.dynamic_index_in_dim, keepdims=False, allow_negative_indices=False)
+    return jax.tree.map(lambda x: read(x, index), arrays)
 
 
 def put(arrays: Tree, index: ArrayLike, entries: Tree) -> Tree:
     """`array[index] = entry` for each array of a tree. The array keeps its type."""
-    return jax.tree.map(
-        lambda x, entry: lax.dynamic_update_index_in_dim(
-            x, jnp.asarray(entry, x.dtype), index, 0, allow_negative_indices=False
-        ),
-        arrays,
-        entries,
-    )
+    write = partial(lax.dynamic_update_index_in_dim, axis=0, allow_negative_indices=False)
+    return jax.tree.map(lambda x, new: write(x, jnp.asarray(new, x.dtype), index), arrays, entries)
 
 
 def take(array: Array | np.ndarray, indices: Array) -> Array:

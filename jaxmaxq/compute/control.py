@@ -33,10 +33,10 @@ def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
     """`function(k)` stacked over k. Entries that are not wanted are zero."""
     indices = jnp.arange(len(wanted))
     function = jax.jit(function)  # traced once, for its shapes and for the branch
-    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, indices[0]))
+    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, indices[0]))
 
     def one(index: Array, needed: Array) -> T:
-        return lax.cond(needed, lambda: function(index), lambda: blank)
+        return lax.cond(needed, lambda: function(index), lambda: zeros)
 
     if len(wanted) == 1:
         return jax.tree.map(lambda x: x[None], one(jnp.int32(0), wanted[0]))
@@ -51,7 +51,7 @@ def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
         return left ^ (1 << index), put(results, index, function(index))
 
     bits = reduce(jnp.bitwise_or, (flag.astype(jnp.int32) << k for k, flag in enumerate(wanted)))
-    results = jax.tree.map(lambda x: jnp.zeros((len(wanted), *x.shape), x.dtype), blank)
+    results = jax.tree.map(lambda x: jnp.zeros((len(wanted), *x.shape), x.dtype), zeros)
     return lax.while_loop(lambda state: state[0] != 0, highest, (bits, results))[1]
 
 

@@ -9,8 +9,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmaxq.compute.keys import with_keys, without_keys
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.compute.streams import with_keys, without_keys
 
 
 class Packing:
@@ -22,7 +22,7 @@ class Packing:
         self._structure: Any = jax.tree.structure(example)
         self.unpack: Callable[[Array], Tree] = jax.jit(self._unpack)
 
-    def blank(self) -> Array:
+    def zeros(self) -> Array:
         return jnp.zeros(jax.eval_shape(self.pack, self.example).shape, jnp.int32)
 
     def pack(self, tree: Tree) -> Array:

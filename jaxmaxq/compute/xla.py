@@ -11,9 +11,9 @@ from jax._src import compilation_cache
 from jax.experimental.xla_metadata import set_xla_metadata
 from jax.stages import Compiled
 
-from jaxmaxq.caches import MAX_BYTES, Cache, trim
-from jaxmaxq.files import cache_folder
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.caches import MAX_BYTES, Cache, trim
+from jaxmaxq.base.files import cache_folder
 
 Function: TypeAlias = Callable[..., Tree]
 
@@ -89,10 +89,8 @@ def cache_compilations() -> None:
     """
     if jax.config.values["jax_compilation_cache_dir"]:
         return
-    folder, chosen = (
-        cache_folder() / "compiled",
-        jax.config.values["jax_compilation_cache_max_size"],
-    )
+    folder = cache_folder() / "compiled"
+    chosen = jax.config.values["jax_compilation_cache_max_size"]
     max_bytes = MAX_BYTES if chosen < 0 else chosen
     jax.config.update("jax_compilation_cache_dir", str(folder))
     jax.config.update("jax_compilation_cache_max_size", max_bytes)

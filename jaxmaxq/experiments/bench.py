@@ -9,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.files import expanded, replacing
-from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.training import evolve
+from jaxmaxq.api.evolution import evolve
+from jaxmaxq.base.arrays import Floats
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.files import expanded, write_json
+from jaxmaxq.storage.folder import Folder
 
 
 @dataclass(frozen=True)
@@ -53,12 +53,6 @@ class Bench:
     def announce(self, stage: str) -> None:
         if self.progress:
             print(f"{self.folder.name}: {stage}", file=sys.stderr, flush=True)
-
-
-def write_json(path: Path, data: object, indent: int | None = None) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with replacing(path) as file:
-        file.write(json.dumps(data, indent=indent, ensure_ascii=False, allow_nan=False) + "\n")
 
 
 def read_json(path: Path) -> Any:

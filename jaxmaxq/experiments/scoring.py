@@ -8,27 +8,26 @@ One in which the root has no child to run, or values diverge, scores as in `with
 
 from collections.abc import Mapping
 
-import jax
 import numpy as np
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.evolution.selection import Floats
+from jaxmaxq.api.results import Result
+from jaxmaxq.base.arrays import Floats, stack
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.engine.engine import Engine, Scores
 from jaxmaxq.experiments.cohort import Cohort, champions_of
-from jaxmaxq.runs.engine import Scores
-from jaxmaxq.runs.heldout import with_failures
-from jaxmaxq.runs.results import Result
+from jaxmaxq.training.heldout import with_failures
 
 
 def score(cohort: Cohort, repeats: int = 10) -> Floats:
-    """[R, N, repeats] Lifetimes like those of evolution, each from the individual's own memory.
+    """[R, N, repeats] Lifetimes like those of evolution, each from the individual's own weights.
 
     `score(cohort)` against `score(cohort.reset())` is the paper's test of Lamarckian inheritance.
     """
     if repeats < 1:
         raise UserError(f"repeats must be at least 1, not {repeats}.")
-    engine, jobs = cohort.engine, cohort.lifetimes(repeats, *cohort.schedule)
+    engine, jobs = Engine.of(cohort.setup), cohort.lifetimes(repeats, *cohort.schedule)
     rows = np.arange(len(jobs.trials)) // repeats
-    scores = engine.live(engine.store(cohort.rows(), cohort.shape[1]), rows, jobs, keep=False)
+    scores = engine.run(engine.store(cohort.rows(), cohort.shape[1]), rows, jobs, keep=False)
     return _measure(cohort, scores)
 
 
@@ -50,16 +49,16 @@ def cross_test(cohorts: Mapping[str, Cohort], repeats: int = 10) -> dict[tuple[s
 def learning_curve(cohort: Cohort, trials: int, block: int = 1) -> Floats:
     """[R, N, trials / block] The mean score in each block of trials, as learning goes on.
 
-    Each block is a lifetime that keeps its memory, so it begins with the environment's `reset`.
+    Each block is a lifetime that keeps its weights, so it begins with the environment's `reset`.
     """
     if not 1 <= block <= trials or trials % block:
         raise UserError(f"trials ({trials}) must be a positive multiple of block ({block}).")
-    engine, rows = cohort.engine, np.arange(np.prod(cohort.shape))
+    engine, rows = Engine.of(cohort.setup), np.arange(np.prod(cohort.shape))
     store, points = engine.store(cohort.rows(), cohort.shape[1]), []
     for number in range(trials // block):
         jobs = cohort.lifetimes(1, block, block, stream=1 + number)
-        points.append(engine.live(store, rows, jobs))
-    return _measure(cohort, jax.tree.map(lambda *parts: np.stack(parts, 1), *points))
+        points.append(engine.run(store, rows, jobs))
+    return _measure(cohort, stack(points, axis=1))
 
 
 def _measure(cohort: Cohort, scores: Scores) -> Floats:

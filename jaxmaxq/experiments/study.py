@@ -7,13 +7,14 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Generic, TypeVar
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.experiments.bench import Bench, read_json, write_json
-from jaxmaxq.experiments.statistics import Contrast, Expect, Finding, Verdict, judge
-from jaxmaxq.runs import registry
-from jaxmaxq.runs.folder import Folder
+from jaxmaxq.analysis.statistics import Contrast, Expect, Finding, Verdict, judge
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.files import write_json
+from jaxmaxq.config import registry
+from jaxmaxq.experiments.bench import Bench, read_json
+from jaxmaxq.storage.folder import Folder
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # matplotlib is slow to import
     from jaxmaxq.reports import Chart
 
 X = TypeVar("X")

@@ -1,13 +1,21 @@
-"""What an individual does, step by step (Figs. 6 and 9)."""
+"""What an individual does, step by step (Figs. 6 and 9), and what else it could do."""
 
+from collections.abc import Sequence
+from functools import partial
 from typing import NamedTuple
 
+import jax
 import numpy as np
+from jax import Array
 
+from jaxmaxq.base.arrays import Indices, Tree, pick
+from jaxmaxq.compute import bitsets
+from jaxmaxq.engine.watching import watch
 from jaxmaxq.experiments.cohort import Cohort
-from jaxmaxq.runs.jobs import pick
-from jaxmaxq.runs.watching import watch
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.maxq.availability import adjacency_of, find_available, with_descendants
+from jaxmaxq.maxq.model import Model
+from jaxmaxq.policy.observations import HostPacking
+from jaxmaxq.task.graph import ROOT
 
 
 class Trajectory(NamedTuple):
@@ -27,7 +35,29 @@ def trace(cohort: Cohort, run: int, individual: int = 0) -> list[Trajectory]:
     index = int(np.ravel_multi_index((run, individual), cohort.shape))
     job = pick(cohort.lifetimes(1, *cohort.schedule), index)
     names = np.array(model.graph.names)[model.nodes.slot]
-    watched = watch(model, job, pick(cohort.memory, (run, individual)))
+    watched = watch(model, job, pick(cohort.learners, (run, individual)))
     trials = (pick(ticks, slice(ticks.steps)) for ticks in watched if ticks.steps)
     # Leaves are the last nodes.
     return [Trajectory(t.state, t.observation, names[t.nodes.max(1)]) for t in trials]
+
+
+def runnable_leaves(cohort: Cohort, situations: Sequence[Tree]) -> Indices:
+    """[R, N, situations] How many primitives each hierarchy could run at each observation.
+
+    With 1 everywhere, the hierarchy alone decides the behaviour, and no composite needs to learn.
+    """
+    model = cohort.setup.model
+    observations = np.stack([*map(HostPacking(model.packing.example).pack, situations)])
+    masks = cohort.masks.reshape(-1, cohort.masks.shape[-1])
+    return np.asarray(_count(model, masks, observations)).reshape(*cohort.shape, -1)
+
+
+@partial(jax.jit, static_argnums=0)
+def _count(model: Model, masks: Array, observations: Array) -> Array:
+    def count(mask: Array, seen: Array) -> Array:
+        available, nodes = find_available(model, adjacency_of(model, mask), seen), model.nodes
+        root = bitsets.add(bitsets.empty(nodes.count), ROOT) & available.runnable
+        reached = with_descendants(model, available, root)
+        return bitsets.contains(reached, np.arange(nodes.first_leaf, nodes.count)).sum()
+
+    return jax.vmap(jax.vmap(count, (None, 0)), (0, None))(masks, observations)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.base.arrays import Tree
 from jaxmaxq.task.inputs import ValueFunction
 
 DISCOUNT, RATE = 0.9, 0.5  # the discount is for a whole call

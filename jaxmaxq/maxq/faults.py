@@ -5,7 +5,7 @@ from functools import reduce
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.errors import UserError
+from jaxmaxq.base.errors import UserError
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.task.ranges import checks
 

@@ -13,7 +13,7 @@ class History(NamedTuple):
     newest: Array
 
     @staticmethod
-    def blank(length: int, seen: Array) -> "History":
+    def start(length: int, seen: Array) -> "History":
         return History(jnp.tile(seen, (length, 1)), jnp.int32(0))
 
     def append(self, seen: Array) -> "History":

@@ -6,24 +6,24 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array, lax
 
+from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get, take
 from jaxmaxq.compute.control import once, repeat
 from jaxmaxq.maxq import rules
+from jaxmaxq.maxq.availability import Available, argument_passed
 from jaxmaxq.maxq.history import History
 from jaxmaxq.maxq.model import Model, Rates, Weights
 from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.maxq.options import argument_passed
 from jaxmaxq.maxq.pseudo_rewards import shaping
 from jaxmaxq.maxq.scales import Scales
 from jaxmaxq.maxq.stack import Endings, Stack
 from jaxmaxq.maxq.surplus import Surplus
 from jaxmaxq.maxq.values import Values
-from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import ROOT
 
 
-class Percept(NamedTuple):
+class Transition(NamedTuple):
     """Where the last action led."""
 
     seen: Array  # s′, packed
@@ -41,17 +41,17 @@ class Percept(NamedTuple):
 class Experience(NamedTuple):
     """All that one step offers to learn from."""
 
-    mask: Array  # the hierarchy
+    available: Available  # at s′
     stack: Stack
     history: History | None
-    percept: Percept
+    transition: Transition
     ended: Array  # [D]
-    learners: Array  # [D] the slot of each frame that learns, or NOBODY
+    updating: Array  # [D] the slot of each frame that learns, or NOBODY
     values: Values  # [N] at s′
     surplus: Surplus | None  # None under the paper's rule
 
 
-def find_learners(
+def find_updating(
     model: Model, rates: Rates, stack: Stack, surplus: Surplus | None, endings: Endings, cut: Array
 ) -> Array:
     """With its surplus, a frame can also learn from a child that is `cut` off by a truncation, or
@@ -63,12 +63,13 @@ def find_learners(
     return jnp.where(done & (take(rates.alpha, slots) > 0), slots, NOBODY)
 
 
-def reward_for_callers(model: Model, stack: Stack, percept: Percept) -> Array:
-    """The last step's: the environment's, unless the leaf that took it has its own."""
-    reward, frame = percept.reward, get(stack, jnp.argmax(stack.node))  # leaves are the last nodes
+def last_reward(model: Model, stack: Stack, transition: Transition) -> Array:
+    """As callers see it: the environment's, unless the leaf that acted has its own."""
+    reward = transition.reward
+    frame = get(stack, jnp.argmax(stack.node))  # leaves are the last nodes
     for slot, leaf in model.graph.leaves.items():
         if leaf.reward is not None:
-            own = leaf.reward(*map(model.packing.unpack, (frame.seen, percept.seen)))
+            own = leaf.reward(*map(model.packing.unpack, (frame.seen, transition.seen)))
             acted = get(model.nodes.slot, frame.node) == slot
             reward = jnp.where(acted, jnp.asarray(own, jnp.float32), reward)
     return reward
@@ -78,52 +79,52 @@ def learn(
     model: Model, rates: Rates, weights: tuple[Weights, ...], experience: Experience
 ) -> tuple[Weights, ...]:
     composites, own_scales = len(model.graph.composites), weights[ROOT].scales
-    learning = once(bitsets.of, experience.learners, len(weights))
+    learning = once(bitsets.of, experience.updating, len(weights))
 
-    def teach(slot: int, weights: Weights) -> Weights:
+    def update_slot(slot: int, weights: Weights) -> Weights:
         learns = bitsets.contains(learning, slot)
         if slot >= composites:
-            return repeat(learns, 1, partial(_teach_leaf, model, rates, experience, slot), weights)
+            return repeat(learns, 1, partial(_update_leaf, model, rates, experience, slot), weights)
         states = learns * _states_to_update(model, experience, slot) if model.history else learns
-        update = partial(_teach_composite, model, rates, experience, own_scales, slot)
+        update = partial(_update_composite, model, rates, experience, own_scales, slot)
         return repeat(states, 1 + model.history, update, weights)
 
-    def teach_leaves(_: Array, weights: tuple[Weights, ...]) -> tuple[Weights, ...]:
-        return tuple(map(teach, model.graph.leaves, weights))
+    def update_leaves(_: Array, weights: tuple[Weights, ...]) -> tuple[Weights, ...]:
+        return tuple(map(update_slot, model.graph.leaves, weights))
 
     # Leaves are often all frozen, and then one test passes over them.
-    some_leaf = (experience.learners >= composites).any()
-    taught = tuple(map(teach, range(composites), weights))
-    return taught + repeat(some_leaf, 1, teach_leaves, weights[composites:])
+    some_leaf = (experience.updating >= composites).any()
+    updated = tuple(map(update_slot, range(composites), weights))
+    return updated + repeat(some_leaf, 1, update_leaves, weights[composites:])
 
 
 def _frame_of(model: Model, rates: Rates, experience: Experience, slot: int) -> tuple[Array, ...]:
     """A slot's level on the stack, its argument, and its rate, which is 0 unless it learns."""
-    level = jnp.argmax(experience.learners == slot)
+    level = jnp.argmax(experience.updating == slot)
     argument = get(experience.stack.node, level) - model.nodes.first[slot]
-    learns = get(experience.learners, level) == slot
+    learns = get(experience.updating, level) == slot
     return level, jnp.where(learns, argument, 0), jnp.where(learns, rates.alpha[slot], 0.0)
 
 
-def _teach_leaf(
+def _update_leaf(
     model: Model, rates: Rates, experience: Experience, slot: int, _: Array, weights: Weights
 ) -> Weights:
     """Eq. 23."""
-    leaf, percept = model.graph.leaves[slot], experience.percept
+    leaf, transition = model.graph.leaves[slot], experience.transition
     level, argument, rate = _frame_of(model, rates, experience, slot)
     frame = get(experience.stack, level)
-    before, after = model.packing.unpack(frame.seen), model.packing.unpack(percept.seen)
+    before, after = model.packing.unpack(frame.seen), model.packing.unpack(transition.seen)
     onward = get(experience.values.value, frame.node)
     if leaf.reward is None:
-        reward, onward = percept.reward, jnp.where(percept.is_last, 0.0, onward)
+        reward, onward = transition.reward, jnp.where(transition.is_last, 0.0, onward)
     else:  # its own aim, such as keeping off walls, does not end with the trial
         reward = jnp.asarray(leaf.reward(before, after), jnp.float32)
     target = rules.primitive_target(reward, leaf.discount, onward)
     update = model.functions[slot].update
-    return Weights(update(weights.inner, before, argument, frame.choice, target, rate), None)
+    return Weights(update(weights.shaped, before, argument, frame.choice, target, rate), None)
 
 
-def _teach_composite(
+def _update_composite(
     model: Model,
     rates: Rates,
     experience: Experience,
@@ -143,31 +144,28 @@ def _teach_composite(
         discount = jnp.where(k + 1 < states, rates.gamma ** (k + jnp.float32(1)), discount)
         surplus = None if surplus is None else jnp.where(k + 1 < states, 0, surplus)
         rate *= (k < states) & _would_call_the_same(model, experience, slot, level, argument, seen)
-    before = model.sight(slot, experience.mask, seen)
+    before = model.masked(slot, experience.available.mask, seen)
 
     def update(weights: Tree, pseudo_reward: Tree, next_value: Array, extra: Tree) -> Tree:
         target = rules.completion_target(discount, ended, pseudo_reward, next_value)
         target = target if extra is None else target + extra
         return model.functions[slot].update(weights, before, argument, frame.choice, target, rate)
 
-    percept, there = experience.percept, get(experience.values, frame.node)
-    arrival = model.packing.unpack(percept.seen), argument, percept.terminated
-    at_end, each_step, heed = shaping(model, own_scales, experience.mask, slot, *arrival)
-    own_surplus = None if surplus is None else heed * surplus + each_step * frame.steps
+    transition, there = experience.transition, get(experience.values, frame.node)
+    arrival = experience.available, argument, transition.terminated
+    at_end, each_step, reward_weight = shaping(model, own_scales, slot, *arrival)
+    own_surplus = None if surplus is None else reward_weight * surplus + each_step * frame.steps
     if weights.curiosity is not None:
-        place = before, argument, frame.choice
-        curiosity = weights.curiosity.updated(
-            model.curiosity, place, there.novelty, ended, rate > 0
-        )
-        weights = weights._replace(curiosity=curiosity)
-    return weights._replace(
-        inner=update(weights.inner, at_end, there.best, own_surplus),
-        outer=None if weights.outer is None else update(weights.outer, 0.0, there.value, surplus),
-    )
+        call = (before, argument, frame.choice), there.novelty, ended, rate > 0
+        weights = weights._replace(curiosity=weights.curiosity.updated(model.curiosity, *call))
+    weights = weights._replace(shaped=update(weights.shaped, at_end, there.best, own_surplus))
+    if weights.unshaped is None:
+        return weights
+    return weights._replace(unshaped=update(weights.unshaped, 0.0, there.value, surplus))
 
 
 def _states_to_update(model: Model, experience: Experience, slot: int) -> Array:
-    steps = get(experience.stack.steps, jnp.argmax(experience.learners == slot))
+    steps = get(experience.stack.steps, jnp.argmax(experience.updating == slot))
     return jnp.minimum(steps, 1 + model.history)
 
 

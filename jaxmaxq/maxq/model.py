@@ -7,16 +7,15 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.approximators.abstraction import per_edge
-from jaxmaxq.approximators.averaging import Averaging
-from jaxmaxq.approximators.hiding import Sight, hideable
+from jaxmaxq.approximators.abstraction import MaskedObservation, hideable, per_edge
+from jaxmaxq.approximators.averaging import Averaged
 from jaxmaxq.approximators.linear import RBF, Table
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.packing import Packing
-from jaxmaxq.errors import UserError
 from jaxmaxq.maxq.curiosity import Curiosity
 from jaxmaxq.maxq.nodes import Nodes
 from jaxmaxq.maxq.scales import Scales, first_scales
-from jaxmaxq.task.environment import Tree
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.inputs import ValueFunction
 from jaxmaxq.task.task import Task
@@ -38,19 +37,19 @@ class Rates(NamedTuple):
     curious: Array  # the root chooses by its `Curiosity`
     greedy: Array  # never explore
     polling: Array  # choose afresh from the root at every step
-    improvises: Array  # where the root has no child to run, take any leaf that can
+    falls_back: Array  # where the root has no child to run, take any leaf that can
 
 
 class Weights(NamedTuple):
     """One subtask's."""
 
-    inner: Tree  # what it chooses by: a composite's C̃, a leaf's Q
-    outer: Tree  # C; None where C̃ serves for both
+    shaped: Tree  # what it chooses by: a composite's C̃, a leaf's Q
+    unshaped: Tree  # C; None where C̃ serves for both
     scales: Scales | None = None  # the root's, under the robust rule
     curiosity: Curiosity | None = None  # the root's, if its rate averages
 
 
-class Memory(NamedTuple):
+class LearnerState(NamedTuple):
     """All that an individual has learned. It is inherited slot by slot."""
 
     weights: tuple[Weights, ...]  # [S]
@@ -62,7 +61,7 @@ class Memory(NamedTuple):
         assert scales is not None
         return scales
 
-    def with_scales(self, scales: Scales) -> "Memory":
+    def with_scales(self, scales: Scales) -> "LearnerState":
         root, *others = self.weights
         return self._replace(weights=(root._replace(scales=scales), *others))
 
@@ -90,15 +89,15 @@ class Model:
         self.packing = Packing(observation)
 
     @cached_property
-    def shapes(self) -> Memory:
+    def shapes(self) -> LearnerState:
         return jax.eval_shape(lambda: self.newborn(jax.random.key(0), 1.0))
 
     @property
     def bytes_each(self) -> int:
-        """The size of one individual's memory."""
+        """The size of one individual's weights."""
         return sum(x.size * x.dtype.itemsize for x in jax.tree.leaves(self.shapes))
 
-    def has_outer(self, slot: int) -> bool:
+    def has_unshaped(self, slot: int) -> bool:
         """Whether the slot keeps C beside C̃. Only a parent reads C, so the root has none."""
         if slot == ROOT or slot in self.graph.leaves or not self.pseudo_rewards:
             return False
@@ -109,30 +108,30 @@ class Model:
         approximator = self.graph.subtasks[slot].approximator
         return self.robust and isinstance(approximator, RBF | Table | None)
 
-    def sight(self, slot: int, mask: Array, seen: Array) -> Tree:
+    def masked(self, slot: int, mask: Array, seen: Array) -> Tree:
         """What a slot's value function takes for a packed observation."""
         observation, hidden = self.packing.unpack(seen), self.graph.genes.hidden.get(slot)
-        return observation if hidden is None else Sight(observation, mask[hidden])
+        return observation if hidden is None else MaskedObservation(observation, mask[hidden])
 
-    def newborn(self, key: Array, beta_start: Array | float) -> Memory:
-        """A memory that has learned nothing."""
+    def newborn(self, key: Array, beta_start: Array | float) -> LearnerState:
+        """A learner that has learned nothing."""
         slots = range(len(self.functions))
-        blank = [self.functions[slot].init(jax.random.fold_in(key, slot)) for slot in slots]
-        weights = [Weights(blank[k], blank[k] if self.has_outer(k) else None) for k in slots]
+        initial = [self.functions[slot].init(jax.random.fold_in(key, slot)) for slot in slots]
+        weights = [Weights(initial[k], initial[k] if self.has_unshaped(k) else None) for k in slots]
         if self.averages(ROOT):
             zeros = jax.tree.map(jnp.zeros_like, self.curiosity.init(key))
             weights[ROOT] = weights[ROOT]._replace(curiosity=Curiosity(zeros, zeros))
-        memory = Memory(tuple(weights), jnp.full(len(slots), beta_start, jnp.float32))
+        learner = LearnerState(tuple(weights), jnp.full(len(slots), beta_start, jnp.float32))
         scales = first_scales(self.task.environment.step_limit)
-        return memory.with_scales(scales) if self.robust else memory
+        return learner.with_scales(scales) if self.robust else learner
 
     def _function(self, slot: int, averages: bool) -> ValueFunction:
         subtask = self.graph.subtasks[slot]
-        approximator = subtask.approximator or RBF()
-        approximator = Averaging(approximator) if averages else approximator
+        plain = (subtask.approximator or RBF()).build
+        build = (lambda inputs, outputs: Averaged(plain(inputs, outputs))) if averages else plain
         try:
             if slot in self.graph.leaves:
-                return approximator.build(subtask.inputs, self.graph.leaves[slot].choices)
+                return build(subtask.inputs, self.graph.leaves[slot].choices)
             children = [edge.name for edge in self.graph.calls[slot]]
             composite = self.graph.composites[slot]
             own = {
@@ -140,6 +139,6 @@ class Model:
                 for place, x in enumerate(composite.all_inputs())
             }
             special = {k: [own[x] for x in inputs] for k, inputs in composite.edge_inputs.items()}
-            return per_edge(approximator, children, [own[x] for x in subtask.inputs], special)
+            return per_edge(build, children, [own[x] for x in subtask.inputs], special)
         except UserError as error:
             raise UserError(f"Subtask '{subtask.name}': {error}") from None

@@ -6,10 +6,10 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
+from jaxmaxq.maxq.availability import Available
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.scales import FAILURE_COST, Scales
-from jaxmaxq.task.discovery import Blank, judge
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.task.discovery import Discovered, evaluate_conditions
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.inputs import Unset
 
@@ -17,15 +17,14 @@ from jaxmaxq.task.inputs import Unset
 class Shaping(NamedTuple):
     at_end: ArrayLike  # R̃, given that the composite ends here
     each_step: ArrayLike = 0.0
-    heed: ArrayLike = 1.0  # the weight of the task's own rewards
+    reward_weight: ArrayLike = 1.0  # of the task's own rewards
 
 
 def shaping(
     model: Model,
     scales: Scales | None,
-    mask: Array,
     slot: int,
-    observation: Tree,
+    there: Available,
     argument: Array,
     terminated: Array,
 ) -> Shaping:
@@ -39,12 +38,12 @@ def shaping(
     if not model.pseudo_rewards or (is_scaled and not is_bound_to_end):
         return Shaping(0.0)
     has_goal = jnp.bool_(composite.goal is not None or slot == ROOT)
-    succeeded = terminated
-    if isinstance(composite, Blank):
-        conditions = mask[genes.conditions[genes.blanks.index(slot)]]
+    observation, succeeded = model.packing.unpack(there.seen), terminated
+    if isinstance(composite, Discovered):
+        conditions = there.mask[genes.conditions[genes.discovered.index(slot)]]
         has_goal = conditions[1].any()
         succeeded = terminated & ~(has_goal & is_scaled)
-        succeeded |= judge(conditions, composite.happening(observation))[1]
+        succeeded |= evaluate_conditions(conditions, genes.event_flags(observation))[1]
     at_end = composite.reward_for_ending(observation, argument, succeeded)
     if scales is None or not is_scaled:
         return Shaping(at_end)
@@ -52,5 +51,5 @@ def shaping(
     return Shaping(
         at_end=at_end * FAILURE_COST * scales.stakes,
         each_step=jnp.where(has_goal, -hurry, 0),
-        heed=jnp.where(has_goal & (slot != ROOT), scales.trust, 1),
+        reward_weight=jnp.where(has_goal & (slot != ROOT), scales.trust, 1),
     )

@@ -16,7 +16,7 @@ LEAST_HURRY = 0.01  # in stakes
 class Scales(NamedTuple):
     """One individual's. They go with its root's weights. The search chooses the first two.
 
-    With a `trust` of 0, subtasks are taken to see too little to foretell rewards. Each heeds only
+    With a `trust` of 0, subtasks are taken to see too little to foretell rewards. Each pursues only
     its goal, and callers learn what it earns without reading its values.
     """
 

@@ -8,9 +8,9 @@ from jax import Array
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get, put, take
 from jaxmaxq.compute.control import loop
+from jaxmaxq.maxq.availability import Available, callee
 from jaxmaxq.maxq.model import Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.maxq.options import Options, callee
 from jaxmaxq.task.graph import ROOT
 
 
@@ -34,19 +34,14 @@ class Endings(NamedTuple):
 
 def empty_stack(model: Model, seen: Array) -> Stack:
     zeros = jnp.zeros(model.nodes.levels, jnp.int32)
-    return Stack(
-        zeros + NOBODY,
-        zeros,
-        zeros,
-        jnp.ones(len(zeros), jnp.float32),
-        jnp.tile(seen, (len(zeros), 1)),
-    )
+    discounts = jnp.ones(len(zeros), jnp.float32)
+    return Stack(zeros + NOBODY, zeros, zeros, discounts, jnp.tile(seen, (len(zeros), 1)))
 
 
-def find_endings(model: Model, stack: Stack, options: Options, is_over: Array) -> Endings:
+def find_endings(model: Model, stack: Stack, available: Available, is_over: Array) -> Endings:
     """Check every frame, so that an ancestor ends even while its child could go on."""
     leaf = stack.node >= model.nodes.first_leaf
-    stuck = ~bitsets.contains(options.runnable, stack.node)
+    stuck = ~bitsets.contains(available.runnable, stack.node)
     ended = (stack.node != NOBODY) & ~leaf & (is_over | stuck)
     child_ended = leaf | jnp.append((ended | leaf)[1:], False)
     return Endings(ended, child_ended, jnp.argmax(child_ended).astype(jnp.int32))
@@ -71,25 +66,19 @@ def straight_to(stack: Stack, level: Array, leaf: Array) -> tuple[Stack, Array]:
 
 
 def descend(
-    model: Model,
-    rates: Rates,
-    stack: Stack,
-    level: Array,
-    seen: Array,
-    options: Options,
-    choices: Array,
+    model: Model, rates: Rates, stack: Stack, level: Array, available: Available, choices: Array
 ) -> tuple[Stack, Array]:
     """Keep the frames above `level`, and follow the nodes' `choices` [N] from there down.
 
     Also returns the leaf's level.
     """
-    nodes = model.nodes
+    nodes, seen = model.nodes, available.seen
 
     def call(state: tuple[Array, Array, Stack]) -> tuple[Array, Array, Stack]:
         level, node, stack = state
         choice = get(choices, node)
         stack = put(stack, level, Stack(node, choice, jnp.int32(1), rates.gamma, seen))
-        return level + 1, callee(model, options, node, choice), stack
+        return level + 1, callee(model, available, node, choice), stack
 
     kept = stack._replace(
         node=jnp.where(jnp.arange(nodes.levels) < level, stack.node, NOBODY),

@@ -25,7 +25,7 @@ class Surplus(NamedTuple):
     strayed: Array  # a subtask below has explored, so this says nothing of the child's policy
 
     @staticmethod
-    def blank(levels: int) -> "Surplus":
+    def start(levels: int) -> "Surplus":
         zeros = jnp.zeros(levels, jnp.float32)
         return Surplus(zeros, zeros, jnp.zeros(levels, bool))
 

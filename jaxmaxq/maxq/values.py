@@ -7,14 +7,14 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get
 from jaxmaxq.compute.control import map_where, once
 from jaxmaxq.maxq import rules
+from jaxmaxq.maxq.availability import Available, callees
 from jaxmaxq.maxq.faults import fault_at
-from jaxmaxq.maxq.model import Memory, Model, Rates
-from jaxmaxq.maxq.options import Options, Wiring, callees
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.maxq.model import LearnerState, Model, Rates
 from jaxmaxq.task.graph import ROOT
 
 
@@ -31,26 +31,23 @@ class Values(NamedTuple):
 
 def evaluate(
     model: Model,
-    wiring: Wiring,
     rates: Rates,
-    memory: Memory,
-    seen: Array,
-    options: Options,
+    learner: LearnerState,
+    available: Available,
     wanted: Array,
     draws: Array,
 ) -> Values:
     """[N] Values of the nodes in the set `wanted`, which must hold all that they can call."""
-    graph, nodes = model.graph, model.nodes
+    graph, nodes, mask, seen = model.graph, model.nodes, available.mask, available.seen
     by_slot: dict[int, Values] = {}
     # One array, since each that enters a branch has a cost.
     deepest = jnp.where(rates.greedy, -1, rates.exploring_depth)
-    exploration = once(
-        jnp.concatenate, [jnp.array([rates.epsilon, rates.leaf_beta, deepest]), draws]
-    )
+    settings = jnp.array([rates.epsilon, rates.leaf_beta, deepest])
+    exploration = once(jnp.concatenate, [settings, draws])
 
     def choose(slot: int, argument: Array, q: Array, value: Array) -> Values:
         epsilon, leaf_beta, deepest, *own_draws = exploration
-        beta, depth = leaf_beta if slot in graph.leaves else memory.beta[slot], graph.depth[slot]
+        beta, depth = leaf_beta if slot in graph.leaves else learner.beta[slot], graph.depth[slot]
         choice = rules.choose(q, beta, epsilon, own_draws[depth])
         choice = jnp.where(depth > deepest, jnp.argmax(q), choice).astype(jnp.int32)
         explores: Tree = get(q, choice) < q.max() if model.robust else None
@@ -59,38 +56,32 @@ def evaluate(
         return Values(choice, jnp.float32(q.max()), jnp.float32(value), novelty, explores, fault)
 
     def of_leaf(slot: int, argument: Array) -> Values:
-        observation = model.packing.unpack(seen)
-        action_value = model.functions[slot].value(
-            memory.weights[slot].inner, observation, argument
-        )
+        observation, weights = model.packing.unpack(seen), learner.weights[slot].shaped
+        action_value = model.functions[slot].value(weights, observation, argument)
         q = once(jax.vmap(action_value), jnp.arange(graph.leaves[slot].choices))
         return choose(slot, argument, q, q.max())
 
     def of_composite(slot: int, argument: Array) -> Values:
-        observation, calls = model.sight(slot, wiring.mask, seen), graph.calls[slot]
-        function, (inner, outer, _, curiosity) = model.functions[slot], memory.weights[slot]
-        children = callees(model, options, slot, argument)
-        present = wiring.mask[calls[0].index : calls[-1].index + 1]
-        allowed = present & bitsets.contains(options.runnable, children)
-        child_value = jnp.stack(
-            [
-                get(by_slot[edge.child].value, child - nodes.first[edge.child])
-                for edge, child in zip(calls, children, strict=True)
-            ]
-        )
-        child_value = child_value * memory.scales.trust if model.robust else child_value
-        completion = map_where(allowed, function.value(inner, observation, argument))
+        observation, calls = model.masked(slot, mask, seen), graph.calls[slot]
+        function, (shaped, unshaped, _, curiosity) = model.functions[slot], learner.weights[slot]
+        children = callees(model, available, slot, argument)
+        present = mask[calls[0].index : calls[-1].index + 1]
+        allowed = present & bitsets.contains(available.runnable, children)
+        called = zip([edge.child for edge in calls], children, strict=True)
+        child_value = jnp.stack([get(by_slot[k].value, n - nodes.first[k]) for k, n in called])
+        child_value = child_value * learner.scales.trust if model.robust else child_value
+        completion = map_where(allowed, function.value(shaped, observation, argument))
         q = once(lambda: jnp.where(allowed, completion + child_value, rules.CLOSED))
         value = q.max()
-        if outer is not None:
+        if unshaped is not None:
             greedy = jnp.argmax(q)
-            value = function.value(outer, observation, argument)(greedy) + get(child_value, greedy)
+            value = function.value(unshaped, observation, argument)(greedy)
+            value += get(child_value, greedy)
         values = choose(slot, argument, q, value)
         if curiosity is None:
             return values
-        novelties = map_where(
-            allowed, model.curiosity.value(curiosity.values, observation, argument)
-        )
+        novelty_of = model.curiosity.value(curiosity.values, observation, argument)
+        novelties = map_where(allowed, novelty_of)
         novelties = once(lambda: jnp.where(allowed, novelties, rules.CLOSED))
         choice = jnp.where(rates.curious, jnp.argmax(novelties), values.choice)
         return values._replace(choice=jnp.int32(choice), novelty=jnp.float32(novelties.max()))

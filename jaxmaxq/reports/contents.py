@@ -7,11 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from jaxmaxq.config.registry import FROM_PYTHON
 from jaxmaxq.reports.lineage import Catalogue, Lineage
-from jaxmaxq.reports.rounding import short
+from jaxmaxq.reports.page import short
 from jaxmaxq.reports.source import Source
-from jaxmaxq.runs import overview
-from jaxmaxq.runs.registry import FROM_PYTHON
 
 MOST_RUNS = 200
 """Whose generations and ancestry a page holds. Curves and intervals are over all runs."""
@@ -31,7 +30,7 @@ def describe(source: Source, measure: str) -> dict[str, Any]:
             "run": number,
             "place": place + 1,
             "seed": run.seed,
-            "point": overview.point_name(run.sweep),
+            "point": run.point,
             "stopped": run.stopped,
             "heldout": short(getattr(run, f"heldout_{measure}")),
             "champion": catalogue.number(json.dumps(run.hierarchy.to_dict())),
@@ -46,7 +45,7 @@ def describe(source: Source, measure: str) -> dict[str, Any]:
         "generations": max(run.generations for run in result.runs),
         "envSteps": result.env_steps,
         "trainSeconds": round(result.train_seconds, 1),
-        "notes": [*filter(None, [result.warning, _doubt(source)]), *overview.faults(result)],
+        "notes": [*filter(None, [result.warning, _doubt(source)]), *result.faults()],
         "noReplay": no_replay,
         "runs": runs,
         "edges": list(catalogue.edges),

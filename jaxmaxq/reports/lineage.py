@@ -7,8 +7,8 @@ from typing import Any
 
 from pandas import DataFrame
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.reports.rounding import rounded
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.reports.page import rounded
 from jaxmaxq.task.hierarchy import Hierarchy
 
 Row = Any

@@ -6,14 +6,15 @@ from typing import Any, TypedDict
 import jax
 import numpy as np
 
-from jaxmaxq.maxq.job import Job
+from jaxmaxq.base.arrays import pick
+from jaxmaxq.engine.jobs import Purpose, as_arrays, jobs_by_run, policy_rates
+from jaxmaxq.engine.watching import Ticks, watch
+from jaxmaxq.lifetime.job import Job
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.reports.rounding import rounded
+from jaxmaxq.policy.policy import Champions
+from jaxmaxq.reports.page import rounded
 from jaxmaxq.reports.scenes import Scenes, scenes_of
-from jaxmaxq.runs import jobs
-from jaxmaxq.runs.policy import Champions
-from jaxmaxq.runs.watching import Ticks, watch
 from jaxmaxq.task.environment import Environment
 
 TRIALS, MOST_TICKS = (8, 64), 50_000  # of the lifetime that is watched
@@ -49,7 +50,7 @@ class Replay(TypedDict):
 
 def record(champions: Champions, run: int) -> Replay:
     model, environment = champions.setup.model, champions.setup.task.environment
-    watched = watch(model, _lifetime(champions, run), jobs.pick(champions.memory, run), MOST_TICKS)
+    watched = watch(model, _lifetime(champions, run), pick(champions.learners, run), MOST_TICKS)
     watched = [ticks for ticks in watched if ticks.steps]
     by_steps = champions.setup.task.fitness == "steps"
     watched.sort(key=lambda ticks: ticks.steps if by_steps else -float(ticks.total[-1]))
@@ -68,13 +69,11 @@ def record(champions: Champions, run: int) -> Replay:
 
 def _lifetime(champions: Champions, run: int) -> Job:
     """Like a held-out one, but long enough to count use, and no longer."""
-    setup = champions.setup
-    own, environment = setup.runs[run], setup.task.environment
-    trials = int(np.clip(own.evolution.trials, *TRIALS))
-    rates = jobs.as_policy(setup, [own], champions.greedy[run], setup.config.evaluation.polling)
-    keys = jobs.draw_keys(jobs.generator(own.seed, jobs.Purpose.HELD_OUT), 1)
-    masks = champions.masks[run : run + 1]
-    return jobs.pick(jobs.make_jobs(environment, masks, rates, trials, trials, keys), 0)
+    setup, own = champions.setup, [champions.setup.runs[run]]
+    rates = policy_rates(setup.model, own, champions.greedy[run], setup.config.evaluation.polling)
+    masks, trials = champions.masks[None, None, run], np.clip(own[0].evolution.trials, *TRIALS)
+    stream = Purpose.HELD_OUT, 0
+    return pick(jobs_by_run(setup.task.environment, own, stream, masks, rates, trials=trials), 0)
 
 
 def _use(model: Model, labels: list[str], watched: list[Ticks]) -> list[tuple[str, str, float]]:
@@ -90,11 +89,11 @@ def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str,
     """Each trial's scenes, or else why there are none."""
     if (draw := environment.draw) is None:
         return {}, "The environment has no `draw` function."
-    params = jobs.as_arrays(environment.params)
+    params = as_arrays(environment.params)
 
     def film(ticks: Ticks) -> Scenes:
         steps = range(min(len(ticks.trial), MOST_FRAMES))
-        return scenes_of(draw(params, jobs.pick(ticks.state, step)) for step in steps)
+        return scenes_of(draw(params, pick(ticks.state, step)) for step in steps)
 
     try:
         return {name: film(ticks) for name, ticks in trials.items()}, ""
@@ -107,7 +106,7 @@ def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str,
 def _trial(
     model: Model, labels: list[str], name: str, whole: Ticks, scenes: Scenes | None
 ) -> Trial:
-    ticks = jobs.pick(whole, slice(MOST_FRAMES))
+    ticks = pick(whole, slice(MOST_FRAMES))
     kinds, stack = np.unique(np.stack([ticks.nodes, ticks.edges], 1), axis=0, return_inverse=True)
     running = ticks.nodes != NOBODY
     with np.errstate(invalid="ignore"):  # its values may have diverged
@@ -139,10 +138,8 @@ def _frames(model: Model, labels: list[str], nodes: np.ndarray, edges: np.ndarra
         slot = model.nodes.slot[node]
         edge = edges[level - 1] if level else NOBODY
         call = labels[slot] if edge == NOBODY else graph.call(graph.edges[edge], labels)
-        argument = int(node - model.nodes.first[slot])
-        frames.append(
-            Frame(call=call, argument=argument if graph.subtasks[slot].bindings else None)
-        )
+        argument = int(node - model.nodes.first[slot]) if graph.subtasks[slot].bindings else None
+        frames.append(Frame(call=call, argument=argument))
     return frames
 
 

@@ -7,19 +7,19 @@ from html import escape
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.files import expanded, replacing
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.files import expanded, write_file
 from jaxmaxq.reports import contents, page
 from jaxmaxq.reports.series import Series
 from jaxmaxq.reports.source import Source
-from jaxmaxq.runs.results import Result
 from jaxmaxq.task.task import Task
+from jaxmaxq.training.summary import Summary
 
 if TYPE_CHECKING:  # the page itself needs no matplotlib
-    from jaxmaxq.reports.animation import Animation
-    from jaxmaxq.reports.chart import Chart
+    from jaxmaxq.reports.figures.animation import Animation
+    from jaxmaxq.reports.figures.chart import Chart
 
-Given = Result | str | Path
+Given = Summary | str | Path
 
 
 class Report:
@@ -51,7 +51,7 @@ class Report:
         names = _names(given) if names is None else names
         if len(set(names)) != len(given) or len(names) != len(given):
             raise UserError(f"Expected {len(given)} different names or folders, not {names}.")
-        return cls([Source.of(*pair, task, runs) for pair in zip(names, given, strict=True)])
+        return cls([Source(*pair, task, runs) for pair in zip(names, given, strict=True)])
 
     @cached_property
     def html(self) -> str:
@@ -61,20 +61,17 @@ class Report:
             for source in self._sources
         ]
         series = [one.to_dict(self._series[0]) for one in self._series]
-        facts = {"unit": self._unit, "lowerIsBetter": self._measure == "steps"}
+        metadata = {"unit": self._unit, "lowerIsBetter": self._measure == "steps"}
         settings = contents.settings_table(self._sources)
-        return page.render(facts | {"series": series, "folders": folders}, settings)
+        return page.render(metadata | {"series": series, "folders": folders}, settings)
 
     def save(self, path: str | Path) -> None:
         """Write the page."""
-        path, html = expanded(path), self.html
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with replacing(path) as file:
-            file.write(html)
+        write_file(expanded(path), self.html)
 
     def curves(self, along: str = "generation") -> "Chart":
         """The best of each generation, `along` generations or environment `steps`."""
-        from jaxmaxq.reports.comparisons import ragged_curves_chart
+        from jaxmaxq.reports.figures.comparisons import ragged_curves_chart
 
         labels = {"generation": "generation", "steps": "environment steps"}
         if along not in labels:
@@ -87,7 +84,7 @@ class Report:
 
     def heldout(self) -> "Chart":
         """Each run's held-out score, with the means and their intervals."""
-        from jaxmaxq.reports.comparisons import comparison_chart
+        from jaxmaxq.reports.figures.comparisons import comparison_chart
 
         scores = {(one.name, ""): one.heldout for one in self._series if len(one.heldout)}
         if not scores:
@@ -96,7 +93,7 @@ class Report:
 
     def champion(self) -> "Chart":
         """The best run's, with edges weighted by use."""
-        from jaxmaxq.reports.trees import hierarchies_chart
+        from jaxmaxq.reports.figures.trees import hierarchies_chart
 
         hierarchies, uses = {}, {}
         for source in self._sources:
@@ -109,7 +106,7 @@ class Report:
 
     def trial(self) -> "Animation":
         """The median trial of the first folder's best champion."""
-        from jaxmaxq.reports.animation import animate
+        from jaxmaxq.reports.figures.animation import animate
 
         source = self._sources[0]
         replays, no_replay = source.replays
@@ -132,7 +129,7 @@ class Report:
             except UserError as error:
                 missing.append(f"{name}: {error}")
         dot = first.result.runs[first.ranking[0]].hierarchy.to_dot(_use(first) or None)
-        (folder / "champion.dot").write_text(dot, "utf-8")
+        write_file(folder / "champion.dot", dot)
         return missing
 
     def _repr_html_(self) -> str:
@@ -161,7 +158,7 @@ def _use(source: Source) -> dict[tuple[str, str], float]:
 
 def _names(given: Sequence[Given]) -> list[str]:
     """Each folder's path, from where they part."""
-    folders = [one.folder if isinstance(one, Result) else one for one in given]
+    folders = [one.folder if isinstance(one, Summary) else one for one in given]
     paths = [Path(os.path.abspath(expanded(x))) if x else None for x in folders]  # noqa: PTH100
     known = [path.parent for path in paths if path]
     common = os.path.commonpath(known) if known else ""

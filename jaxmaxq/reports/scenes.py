@@ -6,8 +6,8 @@ from typing import Any, TypedDict
 
 import numpy as np
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.reports.rounding import short
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.reports.page import short
 from jaxmaxq.task.shapes import Box, Circle, Label, Line, Shape
 
 MARGIN = 0.02  # of the longer side
@@ -42,9 +42,8 @@ def scenes_of(drawings: Iterable[Iterable[Shape]]) -> Scenes:
 
 def _plain(shape: Shape) -> tuple[tuple[str, Any], ...]:
     if not isinstance(shape, Shape):
-        raise UserError(
-            f"The drawing has a {type(shape).__name__}, not a Box, Circle, Line or Label."
-        )
+        found = type(shape).__name__
+        raise UserError(f"The drawing has a {found}, not a Box, Circle, Line or Label.")
     fields = ((name, _READERS.get(name, _number)(x)) for name, x in shape._asdict().items())
     kind = next(kind for kind in (Box, Circle, Line, Label) if isinstance(shape, kind))
     return ("kind", kind.__name__), *fields

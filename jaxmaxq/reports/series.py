@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from pandas import DataFrame
 
-from jaxmaxq.evolution.selection import Floats
-from jaxmaxq.reports.rounding import rounded, short
-from jaxmaxq.runs.results import RunResult
+from jaxmaxq.base.arrays import Floats
+from jaxmaxq.reports.page import rounded, short
+from jaxmaxq.training.summary import RunResult
 
 MOST_POINTS = 200  # of a curve
 
@@ -96,7 +96,7 @@ def _band(values: Floats) -> dict[str, Any]:
     band: dict[str, Any] = {"mean": rounded(values.mean(0))}
     if len(values) == 1:  # so that a single run does not wait for scipy
         return band
-    from jaxmaxq.experiments.statistics import MIN_SEEDS, mean_interval
+    from jaxmaxq.analysis.statistics import MIN_SEEDS, mean_interval
 
     low, high = mean_interval(values)
     kind = "95% interval" if len(values) >= MIN_SEEDS else "range"

@@ -2,22 +2,20 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-import jax.numpy as jnp
-from jax import Array
-
-from jaxmaxq.errors import UserError
-from jaxmaxq.task.environment import Tree
-from jaxmaxq.task.inputs import Approximator, Input, Reader, read
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.task.inputs import Approximator, Input, Reader
 from jaxmaxq.task.subtasks import FAILURE, Composite, Leaf, Subtask
 
 MAX_SLOTS, MAX_EVENTS = 16, 32
 CLAUSES = "while", "until"
-OPENINGS = *CLAUSES, "always"  # of a blank's label
+OPENINGS = *CLAUSES, "always"  # of a discovered subtask's label
 
 
 @dataclass(frozen=True, kw_only=True)
-class Blank(Composite):
+class Discovered(Composite):
     """A composite whose conditions are genes.
 
     It runs while one condition holds, until another does. They are [2, 2 × events]: for each, the
@@ -26,17 +24,13 @@ class Blank(Composite):
 
     events: Mapping[str, Reader]
 
-    def happening(self, observation: Tree) -> Array:
-        """[events]"""
-        return jnp.stack([read(x, observation, 0).astype(bool) for x in self.events.values()])
 
+def evaluate_conditions(conditions: Tree, event_flags: Tree) -> tuple[Tree, Tree]:
+    """Whether a discovered subtask may run, and whether it is at its goal, in NumPy or JAX.
 
-def judge(conditions: Tree, happening: Tree) -> tuple[Tree, Tree]:
-    """Whether a blank may run, and whether it is at its goal. For NumPy's arrays or JAX's.
-
-    `conditions` [..., 2, 2 × V] and `happening` [..., V] broadcast.
+    `conditions` [..., 2, 2 × V] and `event_flags` [..., V] broadcast.
     """
-    count, events = happening.shape[-1], happening[..., None, :]
+    count, events = event_flags.shape[-1], event_flags[..., None, :]
     holds = ~(conditions[..., :count] & ~events | conditions[..., count:] & events).any(-1)
     at_goal = holds[..., 1] & conditions[..., 1, :].any(-1)
     return holds[..., 0] & ~at_goal, at_goal
@@ -79,21 +73,11 @@ def discover(
             raise UserError(f"The name '{leaf.name}' reads as a condition. Choose another.")
     if not isinstance(inputs, Sequence) or not all(isinstance(x, Input) for x in inputs):
         raise UserError("`inputs` must be a list of Discrete and Continuous.")
-    names = ["root", *(f"blank_{k}" for k in range(1, slots + 1))]
-    evolves_inputs = evolves_inputs and bool(inputs)
-    root = Composite(
-        "root", inputs=inputs, approximator=approximator, evolves_inputs=evolves_inputs
-    )
-    blanks = (
-        Blank(
-            name,
-            parents=names[:k],
-            inputs=inputs,
-            approximator=approximator,
-            evolves_inputs=evolves_inputs,
-            pseudo_reward=pseudo_reward,
-            events=events,
-        )
+    names = ["root", *(f"blank_{k}" for k in range(1, slots + 1))]  # stored runs hold them
+    values: dict[str, Any] = {"inputs": inputs, "approximator": approximator}
+    values["evolves_inputs"] = evolves_inputs and bool(inputs)
+    discovered = (
+        Discovered(name, parents=names[:k], pseudo_reward=pseudo_reward, events=events, **values)
         for k, name in enumerate(names[1:], 1)
     )
-    return [root, *blanks, *(replace(leaf, parents=names) for leaf in leaves)]
+    return [Composite("root", **values), *discovered, *(replace(x, parents=names) for x in leaves)]

@@ -3,15 +3,13 @@
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 from jax.typing import ArrayLike
 
+from jaxmaxq.base.arrays import Tree
 from jaxmaxq.task.shapes import Shape
-
-Tree: TypeAlias = Any
-"""Arrays in any nesting of tuples, dicts and registered classes; its layout is the task's own."""
 
 
 class TimeStep(NamedTuple):

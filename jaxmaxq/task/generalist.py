@@ -10,9 +10,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.arrays import get
-from jaxmaxq.errors import UserError
-from jaxmaxq.task.environment import Environment, TimeStep, Tree
+from jaxmaxq.task.environment import Environment, TimeStep
 from jaxmaxq.task.task import Task
 
 
@@ -71,11 +72,5 @@ def _visiting(inner: Environment, params: Worlds) -> Environment:
         assert inner.draw is not None
         return inner.draw(jax.tree.map(lambda x: x[visit.world], worlds.params), visit.state)
 
-    return replace(
-        inner,
-        reset=reset,
-        step=step,
-        params=params,
-        restart=restart if inner.restart else None,
-        draw=draw if inner.draw else None,
-    )
+    visiting = replace(inner, reset=reset, step=step, params=params)
+    return replace(visiting, restart=inner.restart and restart, draw=inner.draw and draw)

@@ -1,6 +1,6 @@
 """What a hierarchy's mask holds after its edges, and how that reads in words.
 
-A composite's label is its name or, for a blank, its conditions, and then any state abstraction:
+A composite's label is its name or, if discovered, its conditions, and then any state abstraction:
 `while carrying and not nest_visible`, `until aboard seeing cell and passenger`.
 """
 
@@ -8,11 +8,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
+import jax.numpy as jnp
 import numpy as np
-from numpy.typing import NDArray
+from jax import Array
 
-from jaxmaxq.errors import UserError, suggest
-from jaxmaxq.task.discovery import CLAUSES, OPENINGS, Blank
+from jaxmaxq.base.arrays import Indices, Mask, Tree
+from jaxmaxq.base.errors import UserError, suggest
+from jaxmaxq.task.discovery import CLAUSES, OPENINGS, Discovered
+from jaxmaxq.task.inputs import read
 from jaxmaxq.task.subtasks import Composite
 
 KEYWORDS = *OPENINGS, "seeing", "and", "not", "nothing"
@@ -22,8 +25,8 @@ class Genes:
     """The layout of a graph's masks, whose edges have the given `parents`.
 
     Attributes:
-        blanks: The slots whose conditions evolve.
-        conditions: [blanks, 2, 2 × events] Their places in a mask. See `Blank`.
+        discovered: The slots whose conditions evolve.
+        conditions: [discovered, 2, 2 × events] Their places in a mask. See `Discovered`.
         hidden: For each slot whose inputs evolve, the places that say which it does not see.
         owner: [width] The composite that each place belongs to; for an edge, its parent.
     """
@@ -31,16 +34,17 @@ class Genes:
     def __init__(self, composites: Sequence[Composite], parents: Sequence[int]) -> None:
         owners = list(parents)
 
-        def places(slot: int, count: int) -> NDArray[np.integer]:
+        def places(slot: int, count: int) -> Indices:
             owners.extend([slot] * count)
             return np.arange(len(owners) - count, len(owners))
 
-        blanks = {k: x for k, x in enumerate(composites) if isinstance(x, Blank)}
-        self.blanks, self.blank = list(blanks), next(iter(blanks.values()), None)
-        self.events = list(self.blank.events) if self.blank else []
+        discovered = {k: x for k, x in enumerate(composites) if isinstance(x, Discovered)}
+        self.discovered = list(discovered)
+        self._readers = discovered[self.discovered[0]].events if discovered else {}
+        self.events = list(self._readers)
         self._literals = [*self.events, *(f"not {name}" for name in self.events)]
-        shape = len(blanks), len(CLAUSES), len(self._literals)
-        self.conditions = np.array([places(k, shape[1] * shape[2]) for k in blanks], int)
+        shape = len(discovered), len(CLAUSES), len(self._literals)
+        self.conditions = np.array([places(k, shape[1] * shape[2]) for k in discovered], int)
         self.conditions = self.conditions.reshape(shape)
         self._names = [composite.name for composite in composites]
         self._inputs = {
@@ -53,7 +57,11 @@ class Genes:
         for names in (self.events, *self._inputs.values()):
             _check_words(names)
 
-    def labels(self, mask: NDArray[np.bool_], held: Iterable[int]) -> dict[int, str]:
+    def event_flags(self, observation: Tree) -> Array:
+        """[events] Which of them hold."""
+        return jnp.stack([read(x, observation, 0).astype(bool) for x in self._readers.values()])
+
+    def labels(self, mask: Mask, held: Iterable[int]) -> dict[int, str]:
         """Of the composites in the slots `held`. Twins are numbered."""
         labels, seen = {}, Counter[str]()
         for slot in held:
@@ -62,14 +70,14 @@ class Genes:
             labels[slot] = label if seen[label] == 1 else f"{label} #{seen[label]}"
         return labels
 
-    def is_blank(self, label: str) -> bool:
-        return bool(self.blanks) and label.partition(" ")[0] in OPENINGS
+    def is_discovered(self, label: str) -> bool:
+        return bool(self.discovered) and label.partition(" ")[0] in OPENINGS
 
     def name_in(self, label: str) -> str:
         """A designed composite's name, without what it sees."""
         return label.partition(" seeing ")[0] if self.hidden else label
 
-    def write(self, mask: NDArray[np.bool_], slot: int, label: str) -> None:
+    def write(self, mask: Mask, slot: int, label: str) -> None:
         """Give a slot the conditions and inputs that a label names."""
         words = re.sub(r" #\d+$", "", label.removeprefix(self._names[slot]))
         head, *parts = re.split(r"(?:^| )(while|until|seeing) ", words)
@@ -81,31 +89,31 @@ class Genes:
             named = [] if text == "nothing" else text.split(" and ")
             if keyword == "seeing" and slot in self.hidden:
                 mask[self.hidden[slot]] = ~_among(named, self._inputs[slot], "input", label)
-            elif keyword != "seeing" and slot in self.blanks:
-                places = self.conditions[self.blanks.index(slot), CLAUSES.index(keyword)]
+            elif keyword != "seeing" and slot in self.discovered:
+                places = self.conditions[self.discovered.index(slot), CLAUSES.index(keyword)]
                 mask[places] = _among(named, self._literals, "event", label)
             else:
                 fixed = "inputs" if keyword == "seeing" else "conditions"
                 raise UserError(f"'{label}': the {fixed} of this subtask do not evolve.")
 
-    def _conditions(self, mask: NDArray[np.bool_], slot: int) -> str:
-        if slot not in self.blanks:
+    def _conditions(self, mask: Mask, slot: int) -> str:
+        if slot not in self.discovered:
             return self._names[slot]
-        clauses = zip(CLAUSES, mask[self.conditions[self.blanks.index(slot)]], strict=True)
+        clauses = zip(CLAUSES, mask[self.conditions[self.discovered.index(slot)]], strict=True)
         said = [f"{word} {_listed(self._literals, own)}" for word, own in clauses if own.any()]
         return " ".join(said) or "always"
 
-    def _abstraction(self, mask: NDArray[np.bool_], slot: int) -> str:
+    def _abstraction(self, mask: Mask, slot: int) -> str:
         if slot not in self.hidden or not mask[self.hidden[slot]].any():
             return ""
         return f" seeing {_listed(self._inputs[slot], ~mask[self.hidden[slot]]) or 'nothing'}"
 
 
-def _listed(names: Sequence[str], chosen: NDArray[np.bool_]) -> str:
+def _listed(names: Sequence[str], chosen: Mask) -> str:
     return " and ".join(name for name, flag in zip(names, chosen, strict=True) if flag)
 
 
-def _among(named: Sequence[str], names: Sequence[str], kind: str, label: str) -> NDArray[np.bool_]:
+def _among(named: Sequence[str], names: Sequence[str], kind: str, label: str) -> Mask:
     for name in named:
         if name not in names:
             raise UserError(f"'{label}': there is no {kind} '{name}'. {suggest(name, names)}")

@@ -3,19 +3,15 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
-from typing import TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-from jaxmaxq.errors import UserError, suggest
+from jaxmaxq.base.arrays import Mask
+from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.task.genes import Genes
 from jaxmaxq.task.hierarchy import Hierarchy, subtask_of
 from jaxmaxq.task.inputs import Reader
 from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
-
-Mask: TypeAlias = NDArray[np.bool_]
-Indices: TypeAlias = NDArray[np.integer]
 
 ROOT = 0
 MAX_SUBTASKS = 256
@@ -149,17 +145,17 @@ class Graph:
         return labels[edge.child] + edge.name.removeprefix(self.names[edge.child])
 
     def _slots_of(self, hierarchy: Hierarchy) -> dict[str, int]:
-        """For each label of a composite. Blanks are filled in order, callers first."""
+        """For each composite's label. Discovered ones fill the slots in order, callers first."""
         calls = {label: list(map(subtask_of, children)) for label, children in hierarchy.items()}
         labels = list(dict.fromkeys(chain(calls, *calls.values())))
-        waiting = [label for label in labels if self.genes.is_blank(label)]
-        if len(waiting) > len(self.genes.blanks):
-            room = f"the task has {len(self.genes.blanks)} slots"
+        waiting = [label for label in labels if self.genes.is_discovered(label)]
+        if len(waiting) > len(self.genes.discovered):
+            room = f"the task has {len(self.genes.discovered)} slots"
             raise UserError(f"The hierarchy describes {len(waiting)} subtasks, and {room}.")
         slots = {x: self.slot(self.genes.name_in(x)) for x in calls if x not in waiting}
         if len(set(slots.values())) < len(slots):
             raise UserError("The hierarchy holds one composite twice, seeing different inputs.")
-        for slot in self.genes.blanks[: len(waiting)]:
+        for slot in self.genes.discovered[: len(waiting)]:
             called = {child for label in waiting for child in calls.get(label, ())}
             first = next((label for label in waiting if label not in called), waiting[0])
             slots[waiting.pop(waiting.index(first))] = slot
@@ -168,9 +164,8 @@ class Graph:
 
 def _ways_to_call(subtask: Subtask) -> Mapping[str, Reader | None]:
     if (subtask.arguments > 1) != bool(subtask.bindings):
-        raise UserError(
-            f"'{subtask.name}' needs both `arguments` above 1 and `bindings`, or neither."
-        )
+        fault = "needs both `arguments` above 1 and `bindings`, or neither"
+        raise UserError(f"'{subtask.name}' {fault}.")
     bound = {f"{subtask.name}({name})": reader for name, reader in subtask.bindings.items()}
     return bound or {subtask.name: None}
 
@@ -201,9 +196,6 @@ def _in_order(subtasks: Sequence[Subtask]) -> list[Subtask]:
     if not composites:
         raise UserError("A task needs a root: one `Composite` without parents.")
     root, *others = [*ordered.values(), *(s for s in subtasks if s.name not in composites)]
-    for subtask in others:
-        if not subtask.parents:
-            raise UserError(
-                f"'{subtask.name}' has no parents, so it is unreachable from '{root.name}'."
-            )
+    for name in (subtask.name for subtask in others if not subtask.parents):
+        raise UserError(f"'{name}' has no parents, so it is unreachable from '{root.name}'.")
     return [root, *others]

@@ -5,9 +5,9 @@ from html import escape
 from pathlib import Path
 from typing import NamedTuple
 
-from jaxmaxq.errors import UserError
-from jaxmaxq.files import expanded
-from jaxmaxq.yaml_files import read_yaml, write_yaml
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.files import expanded
+from jaxmaxq.base.yaml_files import read_yaml, write_yaml
 
 _BOX = "margin:2px 0;padding:2px 9px;border:1px solid #8888;border-radius:6px;"
 _BRACKET = "margin:3px 0 3px 8px;padding-left:10px;border-left:2px solid #888;border-radius:10px"
@@ -35,9 +35,8 @@ class Hierarchy(Mapping[str, tuple[str, ...]]):
             raise UserError("A hierarchy maps each composite to its children: `root: [a, b]`.")
         for parent, names in children.items():
             if not isinstance(names, list | tuple) or not all(isinstance(x, str) for x in names):
-                raise UserError(
-                    f"The children of '{parent}' must be a list of names, such as [a, b]."
-                )
+                fault = "must be a list of names, such as [a, b]"
+                raise UserError(f"The children of '{parent}' {fault}.")
         self._children = {str(k): tuple(dict.fromkeys(names)) for k, names in children.items()}
 
     @classmethod

@@ -9,7 +9,7 @@ import jax.numpy as jnp
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.base.arrays import Tree
 
 Reader: TypeAlias = Callable[..., ArrayLike]
 """A function of `(observation)`, or of `(observation, argument)` in a parameterized subtask."""

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.base.arrays import Tree
 from jaxmaxq.task.graph import Graph
 from jaxmaxq.task.inputs import Continuous, Discrete, Unset, read
 

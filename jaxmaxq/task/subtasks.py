@@ -9,7 +9,7 @@ import numpy as np
 from jax import Array
 from jax.typing import ArrayLike
 
-from jaxmaxq.task.environment import Tree
+from jaxmaxq.base.arrays import Tree
 from jaxmaxq.task.inputs import Approximator, Input, Reader, Unset, read
 
 FAILURE = Unset(-1)

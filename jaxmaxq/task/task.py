@@ -5,9 +5,13 @@ from dataclasses import KW_ONLY, dataclass, field
 from functools import cached_property
 from typing import Literal
 
-from jaxmaxq.task.environment import Environment, Tree
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.task.environment import Environment
 from jaxmaxq.task.graph import Graph
 from jaxmaxq.task.subtasks import Subtask
+
+SIGNS = {"return": 1, "steps": -1}
+"""Each measure of a trial, times its sign, is a fitness: higher is better."""
 
 
 @dataclass(frozen=True)

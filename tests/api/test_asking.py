@@ -8,7 +8,7 @@ import pytest
 from depot import BY_HAND, designed, play
 
 from jaxmaxq import Evolution, UserError
-from jaxmaxq.runs.jobs import pick
+from jaxmaxq.base.arrays import pick
 
 pytestmark = pytest.mark.xdist_group("depot")
 

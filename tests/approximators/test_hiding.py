@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from jaxmaxq import RBF, Continuous, Discrete, Network, Table
-from jaxmaxq.approximators.hiding import Sight, hideable
+from jaxmaxq.approximators.abstraction import MaskedObservation, hideable
 
 LEVEL, FLAG = Discrete("level", lambda o: o[0], 3), Discrete("flag", lambda o: o[1] > 0, 2)
 X = Continuous("x", lambda o: o[2:4], low=0, high=2, size=2)
@@ -32,7 +32,9 @@ def observed(seed):
 
 def hiding(approximator, inputs):
     function = approximator.build([hideable(x, k) for k, x in enumerate(inputs)], 2)
-    return jax.jit(lambda seen, hidden: lessons(function, Sight(seen, jnp.tile(hidden, (40, 1)))))
+    return jax.jit(
+        lambda seen, hidden: lessons(function, MaskedObservation(seen, jnp.tile(hidden, (40, 1))))
+    )
 
 
 @pytest.mark.parametrize(

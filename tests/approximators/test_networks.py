@@ -19,7 +19,7 @@ X = Continuous("x", lambda o: o, low=0, high=4)
 
 def updates(result):
     """Adam's count of the updates to the champion's `fetch`."""
-    weights = result.champions.memory.weights[TASK.graph.slot("fetch")].inner
+    weights = result.champions.learners.weights[TASK.graph.slot("fetch")].shaped
     return optax.tree.get(weights, "count").item()
 
 
@@ -50,7 +50,9 @@ def test_the_optimizers_state_is_inherited_and_a_resumed_run_equals_a_whole_one(
 
     train(2, out=tmp_path)
     resumed, whole = train(4, out=tmp_path, resume=True), train(4)
-    jax.tree.map(np.testing.assert_array_equal, resumed.champions.memory, whole.champions.memory)
+    jax.tree.map(
+        np.testing.assert_array_equal, resumed.champions.learners, whole.champions.learners
+    )
     assert resumed.runs == whole.runs
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from jaxmaxq.caches import Cache
+from jaxmaxq.base.caches import Cache
 
 
 @pytest.mark.parametrize("damage", [lambda x: b"", lambda x: x[:-1], lambda x: b"?" + x[1:]])

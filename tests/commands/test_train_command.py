@@ -75,7 +75,7 @@ def test_a_point_of_a_sweep_equals_a_run_with_those_settings(run):
 
 def test_commands_in_the_same_second_get_folders_of_their_own(monkeypatch):
     monkeypatch.setattr("time.strftime", lambda *_: "noon")
-    from jaxmaxq.train import _new_folder
+    from jaxmaxq.commands.train import _new_folder
 
     assert _new_folder() != _new_folder()  # before either has made its folder
 

@@ -6,20 +6,20 @@ import jax
 import pytest
 
 import jaxmaxq
-from jaxmaxq.runs.engine import Engine
+from jaxmaxq.engine.engine import Engine
 
 pytestmark = pytest.mark.xdist_group("foraging")
 
 
 @pytest.mark.skipif(jax.default_backend() != "cpu", reason="only a CPU's lifetime is one kernel")
 def test_foraging_trains_in_one_native_kernel(monkeypatch):
-    programs, live = set(), Engine.live
+    programs, run = set(), Engine.run
 
     def noted(engine, *arguments, **options):
         programs.add(engine.program)
-        return live(engine, *arguments, **options)
+        return run(engine, *arguments, **options)
 
-    monkeypatch.setattr(Engine, "live", noted)
+    monkeypatch.setattr(Engine, "run", noted)
     jaxmaxq.evolve(evolution={"generations": 1}, progress=False)
     (program,) = programs
     entry = re.search(r"(?ms)^ENTRY .*?^}", program.run.as_text())[0]

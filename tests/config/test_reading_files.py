@@ -12,12 +12,13 @@ from hypothesis import strategies as st
 from jaxmaxq_envs.cyber_rodent.arena import load_arena
 
 from jaxmaxq import UserError
-from jaxmaxq.runs import layers, registry
-from jaxmaxq.runs.changes import forbidden_changes
-from jaxmaxq.runs.hierarchies import as_hierarchy
-from jaxmaxq.runs.settings import FIELDS
-from jaxmaxq.runs.setup import resolve
-from jaxmaxq.yaml_files import write_yaml
+from jaxmaxq.base.yaml_files import write_yaml
+from jaxmaxq.config import layers, registry
+from jaxmaxq.config.hierarchies import as_hierarchy
+from jaxmaxq.config.request import Request
+from jaxmaxq.config.settings import FIELDS
+from jaxmaxq.config.setup import resolve
+from jaxmaxq.storage.resuming import forbidden_changes
 
 REPOSITORY = HERE.parents[1]
 CONFIG = "# Réglages\nruns: 4\nlearning:\n  alpha: 0.001\nevolution:\n  may_shrink: false\n"
@@ -193,7 +194,7 @@ def test_a_gap_that_the_robot_fits_through_is_a_way():
 
 def test_a_run_keeps_its_arena_and_notices_a_changed_one():
     def resolved(*words):
-        return resolve(layers.from_words(words)).config.to_dict()
+        return resolve(Request(layers.from_words(words))).config.to_dict()
 
     assert resolved("task.arena=E3") == resolved("task.arena=e3")
     Path("study").mkdir()
@@ -204,7 +205,9 @@ def test_a_run_keeps_its_arena_and_notices_a_changed_one():
     assert forbidden_changes(old, new) == ["task.arena.batteries[0][1] was 1.5, and is 1.6"]
     file.unlink()
     write_yaml(Path("config.yaml"), first)
-    assert resolve([], stored=layers.from_file(Path("config.yaml"))).config.to_dict() == first
+    assert (
+        resolve(Request([]), stored=layers.from_file(Path("config.yaml"))).config.to_dict() == first
+    )
 
 
 @pytest.mark.parametrize(
@@ -292,4 +295,4 @@ def test_any_open_arena_reads_as_written(numbers, save):
 
 @pytest.mark.parametrize("path", sorted(REPOSITORY.glob("configs/*.yaml")), ids=lambda p: p.name)
 def test_the_example_configs_are_valid(path):
-    assert resolve([layers.from_file(path)]).runs
+    assert resolve(Request([layers.from_file(path)])).runs

@@ -1,6 +1,6 @@
 """A task's file is read afresh."""
 
-from jaxmaxq.runs import registry
+from jaxmaxq.config import registry
 
 
 def test_each_task_file_gets_the_helper_beside_it_as_it_is_now(tmp_path):

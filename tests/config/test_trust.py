@@ -8,7 +8,7 @@ import pytest
 from driving import CORRIDOR, evaluate, refusal, train, trained
 
 import jaxmaxq
-from jaxmaxq.runs.folder import HEADER
+from jaxmaxq.storage.folder import HEADER
 
 pytestmark = pytest.mark.xdist_group("corridor")
 
@@ -26,7 +26,7 @@ def test_its_code_runs_only_once_the_user_has_named_it(monkeypatch, tmp_path):
     Path("theirs.py").write_text(MARKING)
     trained("task=theirs.py:make_task", "--out", "run")
     Path("it ran").unlink()
-    monkeypatch.setattr("jaxmaxq.runs.trust.cache_folder", lambda: tmp_path / "another machine")
+    monkeypatch.setattr("jaxmaxq.config.trust.cache_folder", lambda: tmp_path / "another machine")
     assert_refused("run")
     assert jaxmaxq.Result.load("run").runs[0].generations == 3
     assert not Path("it ran").exists()

@@ -10,11 +10,12 @@ from typer.testing import CliRunner
 
 import jaxmaxq
 from jaxmaxq.__main__ import app
+from jaxmaxq.base.yaml_files import write_yaml
+from jaxmaxq.config import layers
+from jaxmaxq.config.request import Request
+from jaxmaxq.config.setup import resolve
 from jaxmaxq.reports import Report
-from jaxmaxq.runs import layers
-from jaxmaxq.runs.folder import Folder
-from jaxmaxq.runs.setup import resolve
-from jaxmaxq.yaml_files import write_yaml
+from jaxmaxq.storage.folder import Folder
 
 pytestmark = pytest.mark.xdist_group("corridor")
 
@@ -57,7 +58,7 @@ def test_settings_keep_their_files_when_the_task_changes_folder(elsewhere, tmp_p
         (folder / "h.yaml").write_text(f"root: [{child}]")
         (folder / "notes.txt").write_text(notes)
     words = f"task={TASK}", "task.notes=notes.txt", "hierarchy=h.yaml", "reuse.weights=run"
-    config = resolve(layers.from_words(words)).config
+    config = resolve(Request(layers.from_words(words))).config
     assert Path.cwd() == elsewhere
     assert (config.hierarchy, config.reuse.weights) == ({"root": ["left"]}, str(tmp_path / "run"))
 
@@ -66,7 +67,7 @@ def test_a_tasks_file_is_otherwise_stored_as_typed(elsewhere):
     os.chdir(elsewhere)
     Path("notes.yaml").write_text("ours")
     words = "task=wandering.py:make_task", "task.notes=notes.yaml"
-    write_yaml(Path("config.yaml"), resolve(layers.from_words(words)).config.to_dict())
+    write_yaml(Path("config.yaml"), resolve(Request(layers.from_words(words))).config.to_dict())
     assert Folder(".").written_settings().values["task.notes"] == "notes.yaml"
 
 

@@ -9,13 +9,14 @@ import numpy as np
 import pytest
 
 import jaxmaxq
-from jaxmaxq.evolution.sampling import random_masks
-from jaxmaxq.maxq import block
-from jaxmaxq.runs.engine import Engine
-from jaxmaxq.runs.jobs import draw_keys, make_jobs, make_rates, pick, stack
-from jaxmaxq.runs.layers import from_mapping
-from jaxmaxq.runs.settings import ComputeSettings, LearningSettings
-from jaxmaxq.runs.setup import resolve
+from jaxmaxq.base.arrays import pick, stack
+from jaxmaxq.config.request import Request
+from jaxmaxq.config.settings import ComputeSettings, LearningSettings
+from jaxmaxq.config.setup import resolve
+from jaxmaxq.engine.engine import Engine
+from jaxmaxq.engine.jobs import draw_keys, make_jobs, make_rates
+from jaxmaxq.lifetime import block
+from jaxmaxq.search.paper.breeding import random_masks
 
 JOBS, HISTORY = 20, 2
 LESSON = jaxmaxq.Lesson({"root": ["shuffle", "grab"]}, trials=3, beta=2.0)
@@ -31,29 +32,28 @@ def evolve(**settings):
 @pytest.fixture(scope="module", autouse=True)
 def traces():
     """Notes every trace of the lifetime, from before this task's first."""
-    lanes, live = [], block.live
+    lanes, live = [], block.run
 
     def noted(model, width, *arguments):
         lanes.append(width)
         return live(model, width, *arguments)
 
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(block, "live", noted)
+        patch.setattr(block, "run", noted)
         yield lanes
 
 
 def live(order, **compute):
     """The outcomes of the same lifetimes, of all lengths, when they run in this order."""
-    model = resolve([from_mapping({"learning.all_states": HISTORY})], TASK).model
+    model = resolve(Request.of(TASK, learning={"all_states": HISTORY})).model
     rng = np.random.default_rng(0)
     masks = random_masks(model.graph, rng, JOBS, (0.3, 0.9))
     rates = stack([make_rates(model, LearningSettings(alpha=a)) for a in rng.random(JOBS)])
-    jobs = make_jobs(
-        TASK.environment, masks, rates, rng.integers(1, 40, JOBS), 1, draw_keys(rng, JOBS)
-    )
+    trials, keys = rng.integers(1, 40, JOBS), draw_keys(rng, JOBS)
+    jobs = make_jobs(TASK.environment, masks, rates, keys, trials=trials, warm_up=trials - 1)
     engine = Engine(model, ComputeSettings(**compute), JOBS)
     store = engine.store(stack([model.newborn(jax.random.key(0), b + 1) for b in range(JOBS)]), 1)
-    scores = engine.live(store, order, pick(jobs, order))
+    scores = engine.run(store, order, pick(jobs, order))
     return pick(scores, np.argsort(order)), pick(store.to_host(), np.sort(order))
 
 

@@ -5,7 +5,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from jaxmaxq.runs import cgroups, memory
+from jaxmaxq.engine import memory
 
 V1, V2, LIMIT, UNLIMITED = "memory.limit_in_bytes", "memory.max", 2**26, 2**63 - 4096
 
@@ -23,11 +23,11 @@ V1, V2, LIMIT, UNLIMITED = "memory.limit_in_bytes", "memory.max", 2**26, 2**63 -
     ],
 )
 def test_the_lowest_limit_on_the_way_up_counts(own, root, kind, files, tmp_path, monkeypatch):
-    monkeypatch.setattr(cgroups, "PROCESS", tmp_path)
-    assert memory._present() == psutil.virtual_memory().total
+    monkeypatch.setattr(memory, "PROCESS", tmp_path)
+    assert memory.present_memory() == psutil.virtual_memory().total
     Path("cgroup").write_text(f"{own}\n")
     Path("mountinfo").write_text(f"40 36 0:36 {root} {tmp_path}/fs rw shared:9 - {kind} none rw\n")
     for name, content in files.items():
         Path("fs", name).parent.mkdir(parents=True, exist_ok=True)
         Path("fs", name).write_text(f"{content}\n")
-    assert memory._present() == LIMIT
+    assert memory.present_memory() == LIMIT

@@ -9,7 +9,8 @@ import numpy as np
 import pytest
 
 import jaxmaxq
-from jaxmaxq.runs import engine, registry
+from jaxmaxq.config import registry
+from jaxmaxq.engine import engine
 
 pytestmark = pytest.mark.xdist_group("four_rooms")
 
@@ -83,10 +84,10 @@ def test_waves_give_the_results_of_resident_weights_and_jaxs_settings_stay(tmp_p
 import os, jax
 before = dict(jax.config.values), os.environ.get("XLA_FLAGS")
 import jaxmaxq
-from jaxmaxq.runs import engine, store, training
+from jaxmaxq.engine import engine, store
 engine.individuals_that_fit = lambda device, model: 4
 del store.DeviceStore.spread
-training._write_report = lambda *_: None
+jaxmaxq.Evolution._write_report = lambda *_: None
 jaxmaxq.evolve(out={str(tmp_path)!r}, **{SETTINGS | {"evolution.generations": 4}})
 after = {{key: jax.config.values[key] for key in before[0]}}, os.environ.get("XLA_FLAGS")
 assert before == after

@@ -14,8 +14,9 @@ from typer.testing import CliRunner
 
 from jaxmaxq import UserError
 from jaxmaxq.__main__ import app
+from jaxmaxq.config.request import Request
+from jaxmaxq.config.setup import resolve
 from jaxmaxq.experiments import Claim, Contrast, Expect, Study, judge, run_study
-from jaxmaxq.runs.setup import resolve, split_task
 
 pytestmark = pytest.mark.xdist_group("foraging")
 
@@ -109,9 +110,7 @@ def test_each_claim_holds_only_where_its_effect_is_present(claim):
 
 @pytest.mark.parametrize("changes", READINGS.values(), ids=READINGS)
 def test_each_reading_differs_from_the_defaults(changes):
-    main, other = (
-        resolve([split_task(None, {"method": "paper"} | x)[1]]).config for x in ({}, changes)
-    )
+    main, other = (resolve(Request.of(None, method="paper", **x)).config for x in ({}, changes))
     assert main != other
 
 

@@ -6,9 +6,9 @@ import jax
 import numpy as np
 from jaxmaxq_envs import cyber_rodent
 
-from jaxmaxq.maxq import block
+from jaxmaxq.engine.jobs import example_job
+from jaxmaxq.lifetime import block
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.runs.jobs import example_job
 
 
 def test_the_vectorized_lifetime_lowers_for_cuda_and_tpu():
@@ -16,7 +16,7 @@ def test_the_vectorized_lifetime_lowers_for_cuda_and_tpu():
     blocks = jax.tree.map(
         lambda x: jax.ShapeDtypeStruct((256, *x.shape), x.dtype), (example_job(model), model.shapes)
     )
-    export = jax.export.export(jax.jit(partial(block.live, model, 128)), platforms=["cuda", "tpu"])
+    export = jax.export.export(jax.jit(partial(block.run, model, 128)), platforms=["cuda", "tpu"])
     text = export(*blocks, np.int32(256)).mlir_module()
     assert "tensor<128x44x192xf32>" in text  # the root's weights in all lanes at once
     assert "inlineable" not in text  # nothing that is meant for a CPU

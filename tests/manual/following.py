@@ -21,8 +21,8 @@ from manual_pages import INLINE, REPOSITORY, snippets
 from typer.testing import CliRunner
 
 from jaxmaxq.__main__ import app
-from jaxmaxq.runs import layers
-from jaxmaxq.runs.settings import FIELDS, SECTIONS
+from jaxmaxq.config import layers
+from jaxmaxq.config.settings import FIELDS, SECTIONS
 
 COMMAND = re.compile(r"(\w+=\S+ )*(jaxmaxq|python|pytest|pip) \S")
 PLACEHOLDER = re.compile(r"(?<![\w-])[A-Z]+(?![\w-])|\.\.\.")

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 from sharing import common_study
 
+from jaxmaxq.config import layers
+from jaxmaxq.config.settings import FIELDS
 from jaxmaxq.experiments import study
-from jaxmaxq.runs import layers
-from jaxmaxq.runs.settings import FIELDS
 
 CAPS = {"runs": 2, "evolution.generations": 3, "evolution.trials": 200, "evaluation.repeats": 2}
 

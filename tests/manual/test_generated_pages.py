@@ -8,8 +8,8 @@ from importlib.metadata import entry_points
 import pytest
 from manual_pages import PAGES, REPOSITORY
 
-from jaxmaxq.runs import layers
-from jaxmaxq.runs.settings import FIELDS, Config
+from jaxmaxq.config import layers
+from jaxmaxq.config.settings import FIELDS, Config
 
 
 def read(name):

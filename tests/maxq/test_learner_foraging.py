@@ -10,10 +10,10 @@ from jaxmaxq_envs.cyber_rodent import make_task
 from recursive_maxq import RecursiveMaxQ, Subtask, gaussians, one_hot
 from replay import MODES, Recorder, follow
 
-from jaxmaxq.evolution.sampling import random_masks
+from jaxmaxq.config.settings import LearningSettings
+from jaxmaxq.engine.jobs import make_rates
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.runs.jobs import make_rates
-from jaxmaxq.runs.settings import LearningSettings
+from jaxmaxq.search.paper.breeding import random_masks
 
 STEP_LIMIT = 80
 SMALL_ARENA = {  # in which an untrained robot sometimes delivers
@@ -110,13 +110,13 @@ def test_every_update_and_choice_is_that_of_the_recursion(model, mode):
     random = random_masks(graph, np.random.default_rng(0), 4, (0.4, 0.8))
     masks = np.array([*map(graph.mask, named), *random])
     references = [RecursiveMaxQ(SUBTASKS, {}, graph.hierarchy(m), STEP_LIMIT) for m in masks]
-    memories = [model.newborn(jax.random.key(0), 1.0)] * len(masks)
+    learners = [model.newborn(jax.random.key(0), 1.0)] * len(masks)
     for seed, frozen in enumerate([(), graph.leaves]):
         rates = make_rates(model, LEARNING, frozen)
-        recordings = record(masks, [rates] * len(masks), memories, seed)
+        recordings = record(masks, [rates] * len(masks), learners, seed)
         for reference, recording in zip(references, recordings, strict=True):
             follow(model, reference, rates, recording, probes=6)
-        memories = [memory for memory, _, _ in recordings]
+        learners = [learner for learner, _, _ in recordings]
 
     events = sum((reference.events for reference in references), Counter())
     assert set(events) >= {

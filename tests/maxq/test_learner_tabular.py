@@ -12,10 +12,10 @@ from recursive_maxq import RecursiveMaxQ
 from recursive_robust import RecursiveRobust
 from replay import MODES, Recorder, follow
 
-from jaxmaxq.evolution.sampling import random_masks
+from jaxmaxq.config.settings import LearningSettings
+from jaxmaxq.engine.jobs import make_rates
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.runs.jobs import make_rates
-from jaxmaxq.runs.settings import LearningSettings
+from jaxmaxq.search.paper.breeding import random_masks
 
 LEARNING = LearningSettings(
     alpha=0.4, leaf_alpha=0.3, gamma=0.9, beta_growth=1.1, beta_max=30, leaf_beta=8, epsilon=0.1
@@ -54,8 +54,8 @@ def recorded(variant):
         *((mask, rates) for mask in random_masks(graph, np.random.default_rng(0), 8, (0.3, 0.8))),
     ]
     masks, all_rates = zip(*lifetimes, strict=True)
-    memories = [model.newborn(jax.random.key(0), 1.0)] * len(masks)
-    recordings = Recorder(model, mode, ticks=400)(np.array(masks), all_rates, memories, seed=0)
+    learners = [model.newborn(jax.random.key(0), 1.0)] * len(masks)
+    recordings = Recorder(model, mode, ticks=400)(np.array(masks), all_rates, learners, seed=0)
     return model, list(zip(map(graph.hierarchy, masks), all_rates, recordings, strict=True))
 
 
@@ -128,8 +128,8 @@ def test_every_update_of_the_robust_rule_is_that_of_its_recursion(mode):
     graph, newborn = model.graph, model.newborn(jax.random.key(0), 1.0)
     masks = np.array([graph.mask(DEEP)] * 2 + [np.ones(len(graph.edges), bool)] * 2)
     rates = make_rates(model, LearningSettings(gamma=0.9, beta_growth=1))
-    memories = [newborn.with_scales(newborn.scales._replace(trust=np.float32(x))) for x in trusts]
-    recordings = Recorder(model, mode, ticks=600)(masks, [rates] * 4, memories, seed=0)
+    learners = [newborn.with_scales(newborn.scales._replace(trust=np.float32(x))) for x in trusts]
+    recordings = Recorder(model, mode, ticks=600)(masks, [rates] * 4, learners, seed=0)
     for mask, trust, recording in zip(masks, trusts, recordings, strict=True):
         task = errands.plain_subtasks(3), errands.BINDINGS, graph.hierarchy(mask)
         reference = RecursiveRobust(*task, errands.STEP_LIMIT, trust=trust)

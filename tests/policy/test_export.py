@@ -8,8 +8,8 @@ from typer.testing import CliRunner
 
 import jaxmaxq
 from jaxmaxq import Composite, Controller, Task, UserError
-from jaxmaxq.commands import application
-from jaxmaxq.export import export
+from jaxmaxq.commands.application import application
+from jaxmaxq.commands.export import export
 
 pytestmark = pytest.mark.xdist_group("hallway")
 

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 from jaxmaxq import Box, Hierarchy, UserError, reports
 from jaxmaxq.__main__ import app
-from jaxmaxq.runs.tables import write_table
+from jaxmaxq.base.files import write_table
 
 pytestmark = pytest.mark.xdist_group("odd_names")
 

@@ -134,13 +134,6 @@ def test_the_command_writes_the_page_that_training_wrote(run):
     assert (run / "report.html").read_bytes() == written
 
 
-def test_an_installed_tasks_replays_are_not_recorded_twice(run, monkeypatch):
-    config, before = run / "config.yaml", replays(data_in(run / "report.html"))
-    config.write_text(config.read_text().replace("odd_names:make_task", "installed"))
-    monkeypatch.setattr("jaxmaxq.reports.replay.record", lambda *_: pytest.fail("It was."))
-    assert replays(data_of(Report.of(run))) == before
-
-
 def test_any_run_can_be_replayed(run, evolved):
     second_best = evolved.ranking()[1]
     assert second_best not in replays(data_in(run / "report.html"))
@@ -164,7 +157,7 @@ def test_an_unfinished_run_is_reported_as_far_as_it_came(evolve):
 
 
 def test_a_strangers_run_is_reported_without_running_its_code(run, monkeypatch, tmp_path):
-    monkeypatch.setattr("jaxmaxq.runs.trust.cache_folder", lambda: tmp_path / "another machine")
+    monkeypatch.setattr("jaxmaxq.config.trust.cache_folder", lambda: tmp_path / "another machine")
     theirs = replays(data_in(run / "report.html"))
     with monkeypatch.context() as patch:
         patch.setattr("odd_names.make_task", lambda: pytest.fail("It ran."))

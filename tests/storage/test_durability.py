@@ -25,8 +25,8 @@ from driving import (
 )
 
 import jaxmaxq
-from jaxmaxq.runs import checkpoints
-from jaxmaxq.runs.folder import Folder
+from jaxmaxq.storage import checkpoints
+from jaxmaxq.storage.folder import Folder
 
 pytestmark = pytest.mark.xdist_group("corridor")
 
@@ -75,7 +75,7 @@ def damage(file, kind, rng):
 @pytest.mark.parametrize("seed", range(102 if FULL else 9))
 def test_a_damaged_checkpoint_is_moved_aside_and_the_one_before_is_used(run, seed):
     rng, before = random.Random(seed), (records(run), jaxmaxq.Result.load(run).runs)
-    files = sorted(contents(run / "checkpoints" / "3"))
+    files = sorted(path for path, x in contents(run / "checkpoints" / "3").items() if x)
     file = files[-1] if seed % 9 < 3 else rng.choice(files)  # the last is the manifest
     damage(file, ["flip", "cut", "delete"][seed % 3], rng)
     (run / "generations.csv").unlink()

@@ -7,8 +7,7 @@ import jax
 import jax.numpy as jnp
 import pytest
 
-from jaxmaxq.runs.identity import digests_of_code
-from jaxmaxq.task.digests import digests_of
+from jaxmaxq.config.fingerprint import digests_of_code, fingerprint
 
 
 @pytest.mark.parametrize(
@@ -35,7 +34,9 @@ def test_an_array_within_a_compiled_helper_counts(wrap):
         def step(params, slip, state, action):
             return task.environment.step(params, slip, state, helper(action))
 
-        return digests_of(replace(task, environment=replace(task.environment, step=step)))
+        return fingerprint(
+            replace(task, environment=replace(task.environment, step=step)), "", None
+        )
 
     first, other = digests(1, -1), digests(-1, 1)
     assert first == digests(1, -1)

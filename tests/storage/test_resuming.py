@@ -69,7 +69,7 @@ def test_records_go_back_with_the_checkpoint(run, monkeypatch):
         raise jaxmaxq.UserError("It got no further.")
 
     shutil.rmtree(run / "checkpoints" / "3")
-    monkeypatch.setattr("jaxmaxq.runs.starting.Engine", stop)
+    monkeypatch.setattr("jaxmaxq.training.starting.Engine.of", stop)
     assert "no further" in refusal(train("--resume", "--out", run))
     assert {row["generation"] for row in rows(run)} == {"1", "2"}
 

@@ -21,7 +21,7 @@ def train(task=None, hierarchy="learned", **settings):
 def weights(result, name):
     """[runs, weights]"""
     slot = result.champions.setup.task.graph.slot(name)
-    arrays = jax.tree.leaves(result.champions.memory.weights[slot])
+    arrays = jax.tree.leaves(result.champions.learners.weights[slot])
     return np.hstack([x.reshape(len(result.runs), -1) for x in arrays])
 
 
@@ -93,11 +93,11 @@ def test_the_adaptive_searchs_first_population_starts_from_the_reused_weights(so
 
 
 def test_skills_are_those_of_the_other_run_and_stay_frozen(tmp_path):
-    taught = train(make_task(lessons=1), "skilled", out=tmp_path, seed=1)
+    updated = train(make_task(lessons=1), "skilled", out=tmp_path, seed=1)
     borrower = train(hierarchy="skilled", reuse={"skills": tmp_path}, seed=2)
-    np.testing.assert_array_equal(weights(borrower, "onward"), weights(taught, "onward"))
+    np.testing.assert_array_equal(weights(borrower, "onward"), weights(updated, "onward"))
     assert (
-        weights(train(hierarchy="skilled", seed=2), "onward") != weights(taught, "onward")
+        weights(train(hierarchy="skilled", seed=2), "onward") != weights(updated, "onward")
     ).any()
     assert borrower.best.heldout_steps == pytest.approx(7.5, abs=0.2)
 

@@ -8,7 +8,7 @@ import jax
 import numpy as np
 import pytest
 
-from jaxmaxq.runs import stored_arrays
+from jaxmaxq.storage import stored_arrays
 
 
 def test_arrays_come_back_without_a_deprecated_call(tmp_path, monkeypatch):

@@ -12,7 +12,7 @@ from driving import (
 )
 
 import jaxmaxq
-from jaxmaxq.runs import checkpoints
+from jaxmaxq.storage import checkpoints
 
 pytestmark = pytest.mark.xdist_group("foraging")
 

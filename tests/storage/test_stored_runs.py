@@ -15,8 +15,9 @@ from driving import (
 )
 
 import jaxmaxq
-from jaxmaxq.runs import checkpoints
-from jaxmaxq.runs.opening import open_run
+from jaxmaxq.config.request import Request
+from jaxmaxq.storage import checkpoints
+from jaxmaxq.storage.opening import open_run
 
 pytestmark = pytest.mark.xdist_group("corridor")
 
@@ -27,13 +28,13 @@ FURTHER = "evolution.generations=5"
 @pytest.mark.usefixtures("reporting")
 def test_a_stored_run_of_each_format_resumes(number):
     run = Path(shutil.copytree(STORED / f"format-{number}" / "corridor", "run"))
-    setup, snapshot = open_run(run, "corridor:make_task", {})
-    (mask,), memory = snapshot.champions()
+    setup, snapshot = open_run(run, Request.of("corridor:make_task"))
+    (mask,), learner = snapshot.champions()
     assert setup.task.graph.hierarchy(mask) == setup.task.hierarchies["by_hand"]
     # Under the paper's rule a leaf knows what every step costs. Else its caller does, with slips.
     name, cost = ("right", -1) if number < 3 else ("get_key", -1.25)
     slot = setup.task.graph.slot(name)
-    own = memory.weights[slot].inner if number < 3 else memory.weights[slot].outer
+    own = learner.weights[slot].shaped if number < 3 else learner.weights[slot].unshaped
     weights = jax.tree.map(lambda x: jnp.asarray(x[0]), own)
     value = setup.model.functions[slot].value(weights, jnp.array([1, 0]), jnp.int32(0))
     assert value(jnp.int32(0)) == pytest.approx(cost, abs=1e-4 if number < 3 else 0.2)

@@ -10,11 +10,13 @@ import numpy as np
 
 import jaxmaxq
 from jaxmaxq import Action, Composite, Controller, Discrete, Environment, Lesson, Skill, Task
-from jaxmaxq.evolution.sampling import completions, graded_masks
+from jaxmaxq.base.arrays import stack
+from jaxmaxq.config.defaults import RULE_DEFAULTS
+from jaxmaxq.config.settings import ComputeSettings, LearningSettings
+from jaxmaxq.engine.engine import Engine
+from jaxmaxq.engine.jobs import draw_keys, make_jobs, make_rates
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.runs.engine import Engine
-from jaxmaxq.runs.jobs import draw_keys, make_jobs, make_rates, stack
-from jaxmaxq.runs.settings import RULE_DEFAULTS, ComputeSettings, LearningSettings
+from jaxmaxq.search.adaptive.sampling import completions, graded_masks
 
 LENGTH, STEP_LIMIT = 5, 20
 END = LENGTH - 1
@@ -140,11 +142,18 @@ def jobs_for(model, masks, trials, seeds=0, counted=None, params=None):
     )
     environment = model.task.environment
     environment = environment if params is None else replace(environment, params=params)
-    return make_jobs(environment, np.array(masks), rates, trials, counted or trials, keys)
+    return make_jobs(
+        environment,
+        np.array(masks),
+        rates,
+        keys,
+        trials=trials,
+        warm_up=trials - (counted or trials),
+    )
 
 
 def live(model, jobs, lanes=1):
     """The scores of newborns, and what they have learned."""
     count, engine = len(jobs.trials), Engine(model, ComputeSettings(lanes=lanes), len(jobs.trials))
     store = engine.store(stack([model.newborn(jax.random.key(0), 1.0)] * count), 1)
-    return engine.live(store, np.arange(count), jobs), store.to_host()
+    return engine.run(store, np.arange(count), jobs), store.to_host()

@@ -10,9 +10,9 @@ from pathlib import Path
 import corridor
 from typer.testing import CliRunner
 
-from jaxmaxq.commands import application
-from jaxmaxq.evaluate import evaluate as evaluate_command
-from jaxmaxq.train import train as train_command
+from jaxmaxq.commands.application import application
+from jaxmaxq.commands.evaluate import evaluate as evaluate_command
+from jaxmaxq.commands.train import train as train_command
 
 HERE = Path(__file__).parent
 STORED = HERE / "stored"

@@ -7,31 +7,32 @@ import jax.numpy as jnp
 import numpy as np
 from recursive_maxq import ROUNDING, Tick
 
+from jaxmaxq.base.arrays import pick, stack
 from jaxmaxq.compute.control import LANES
 from jaxmaxq.compute.xla import compile_fastest
-from jaxmaxq.maxq import lifetime
-from jaxmaxq.maxq.options import wire
-from jaxmaxq.runs.jobs import draw_keys, make_jobs, pick, stack
+from jaxmaxq.engine.jobs import draw_keys, make_jobs
+from jaxmaxq.lifetime import trials as lifetime
+from jaxmaxq.maxq.availability import adjacency_of
 
 WARM_UP = 2
 MODES = "one lane", "vmap"
 
 
-def _stored(model, memory, slot, observation, argument, choice):
+def _stored(model, learner, slot, observation, argument, choice):
     """(C̃, C), or None for what the slot does not keep."""
     value = model.functions[slot].value
     return [
         None if own is None else value(own, observation, argument)(choice)
-        for own in memory.weights[slot][:2]
+        for own in learner.weights[slot][:2]
     ]
 
 
-def _record(model, job, memory, noise, draws):
-    wiring = wire(model, job.mask)
+def _record(model, job, learner, noise, draws):
+    adjacency = adjacency_of(model, job.mask)
 
     def tick(life, random):
         after, frames, learned = (
-            lifetime.tick(model, job, wiring, life, *random),
+            lifetime.tick(model, job, adjacency, life, *random),
             life.agent.stack,
             [],
         )
@@ -40,21 +41,21 @@ def _record(model, job, memory, noise, draws):
             seen = model.packing.unpack(frames.seen[level])
             argument = frames.node[level] - model.nodes.first[slot]
             learned.append(
-                _stored(model, after.agent.memory, slot, seen, argument, frames.choice[level])
+                _stored(model, after.agent.learner, slot, seen, argument, frames.choice[level])
             )
-        percept, agent = life.percept, after.agent
-        arrival = model.packing.unpack(percept.seen), percept.reward, percept.terminated
+        transition, agent = life.transition, after.agent
+        arrival = model.packing.unpack(transition.seen), transition.reward, transition.terminated
         return after, (
             arrival,
             random[1],
             agent.stack.node,
             agent.stack.choice,
             learned,
-            agent.memory.beta,
+            agent.learner.beta,
         )
 
-    life, ticks = jax.lax.scan(tick, lifetime.begin(model, job, memory), (noise, draws))
-    return life.agent.memory, life.tally, ticks
+    life, ticks = jax.lax.scan(tick, lifetime.begin(model, job, learner), (noise, draws))
+    return life.agent.learner, life.tally, ticks
 
 
 def _as_tick(model, arrival, draws, nodes, choices, learned, beta):
@@ -73,16 +74,16 @@ class Recorder:
     def __init__(self, model, mode, ticks):
         self.model, self.mode, self.ticks, self.program = model, mode, ticks, None
 
-    def __call__(self, masks, rates, memories, seed):
+    def __call__(self, masks, rates, learners, seed):
         """For each hierarchy: its last memory, its tally and its ticks."""
         model, count, rng = self.model, len(masks), np.random.default_rng(seed)
         environment, trials = model.task.environment, 10**6
         jobs = make_jobs(
-            environment, masks, stack(rates), trials, trials - WARM_UP, draw_keys(rng, count)
+            environment, masks, stack(rates), draw_keys(rng, count), trials=trials, warm_up=WARM_UP
         )
         widths = environment.uniforms, model.nodes.levels
         random = [rng.random((count, self.ticks, width), np.float32) for width in widths]
-        arguments, record = (jobs, stack(memories), *random), partial(_record, model)
+        arguments, record = (jobs, stack(learners), *random), partial(_record, model)
         if self.mode == "vmap":
             lanes = jax.vmap(record, axis_name=LANES)
             self.program = self.program or jax.jit(lanes)
@@ -94,7 +95,7 @@ class Recorder:
                 self.program or compile_fastest(record, pick(arguments, 0), platform, True).run
             )
             results = [jax.device_get(self.program(*pick(arguments, k))) for k in range(count)]
-        return [(memory, tally, self._split(ticks)) for memory, tally, ticks in results]
+        return [(learner, tally, self._split(ticks)) for learner, tally, ticks in results]
 
     def _split(self, ticks):
         leaves, structure = jax.tree.flatten(ticks)
@@ -105,11 +106,11 @@ class Recorder:
 
 @cache
 def _reader(model):
-    def read(memory, observation):
+    def read(learner, observation):
         values = []
         for slot, subtask in enumerate(model.graph.subtasks):
             count = subtask.choices if slot in model.graph.leaves else len(model.graph.calls[slot])
-            each = jax.vmap(partial(_stored, model, memory, slot, observation), (None, 0))
+            each = jax.vmap(partial(_stored, model, learner, slot, observation), (None, 0))
             values.append(
                 jax.vmap(each, (0, None))(jnp.arange(subtask.arguments), jnp.arange(count))
             )
@@ -120,7 +121,7 @@ def _reader(model):
 
 def follow(model, reference, rates, recording, probes=40):
     """Asserts that the reference agrees at every tick, and on all values and counts at the end."""
-    (memory, tally, ticks), graph = recording, model.graph
+    (learner, tally, ticks), graph = recording, model.graph
     alpha = dict(zip(graph.names, rates.alpha.tolist(), strict=True))
     growth = {name: rates.beta_growth.max() if rate else 1 for name, rate in alpha.items()}
     trials, functional = reference.live(ticks, rates, alpha, growth)
@@ -132,7 +133,7 @@ def follow(model, reference, rates, recording, probes=40):
     np.testing.assert_allclose(tally.counted_return, sum(map(sum, counted)), rtol=ROUNDING)
 
     states = [ticks[k].state for k in np.linspace(0, reference.tick - 1, probes, dtype=int)]
-    for slot, kinds in enumerate(jax.device_get(_reader(model)(memory, stack(states)))):
+    for slot, kinds in enumerate(jax.device_get(_reader(model)(learner, stack(states)))):
         name = graph.names[slot]
         for kind, values in zip(("inner", "outer"), kinds, strict=True):
             if values is None:

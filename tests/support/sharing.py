@@ -8,15 +8,16 @@ from pkgutil import resolve_name
 
 from filelock import FileLock
 
-from jaxmaxq.runs import registry, training
+from jaxmaxq import Evolution
+from jaxmaxq.config import registry
 
 FORGETFUL = (
-    "jaxmaxq.runs.setup._model",
-    "jaxmaxq.runs.engine._compile",
-    "jaxmaxq.runs.watching._compile",
+    "jaxmaxq.config.setup._model",
+    "jaxmaxq.engine.engine._compile",
+    "jaxmaxq.engine.watching._compile",
 )
-CHECKS = "jaxmaxq.runs.starting.probe", "jaxmaxq.runs.starting.check_description"
-WRITE_REPORT = training._write_report
+CHECKS = "jaxmaxq.training.starting.probe", "jaxmaxq.config.setup.check_description"
+WRITE_REPORT = Evolution._write_report
 
 
 def share_tasks(patch):
@@ -38,7 +39,7 @@ def share_tasks(patch):
 
 def write_reports(patch, wanted):
     """A run's report needs a program of its own, and a run ends the same if that fails."""
-    patch.setattr(training, "_write_report", WRITE_REPORT if wanted else lambda *_: None)
+    patch.setattr(Evolution, "_write_report", WRITE_REPORT if wanted else lambda *_: None)
 
 
 def common_folder(tmp_path_factory, worker_id):

@@ -9,7 +9,7 @@ from depot import CELL, EVENTS, HOLDING, MOVES, discovered, sample
 
 import jaxmaxq
 from jaxmaxq import Composite, UserError
-from jaxmaxq.runs.hierarchies import as_hierarchy
+from jaxmaxq.config.hierarchies import as_hierarchy
 from jaxmaxq.task.graph import Graph
 
 GRAPH = discovered().graph

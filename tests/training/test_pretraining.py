@@ -3,7 +3,7 @@
 import pytest
 
 import jaxmaxq
-from jaxmaxq.runs import pretraining
+from jaxmaxq.engine import pretraining
 
 pytestmark = pytest.mark.xdist_group("foraging")
 
@@ -15,14 +15,14 @@ def test_cached_skills_are_reused_only_for_the_same_inputs(tmp_path, monkeypatch
         settings = {"evolution.generations": 0, "evaluation.repeats": 1} | more
         result = jaxmaxq.evolve(hierarchy="reference", progress=False, **settings)
         return result.runs[-1].heldout_steps, {
-            path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.npz")
+            path: path.stat().st_ino for path in tmp_path.rglob("*-cache")
         }
 
     first, files = score()
     assert len(files) == 1
     assert score() == (first, files)
     (file,) = files
-    file.write_bytes(file.read_bytes().replace(b"\x00\x00\x00\x00" * 8, b"\x00\x00\x80\x3f" * 8))
+    file.write_bytes(bytes(64) + file.read_bytes()[64:])
     again, rewritten = score()
     assert again == first and rewritten != files
     assert len(score(seed=1)[1]) == 2

@@ -15,7 +15,7 @@ from driving import search_path
 
 import jaxmaxq
 from jaxmaxq import Action, Composite, Environment, Result, Task, UserError
-from jaxmaxq.runs.heldout import Score
+from jaxmaxq.training.heldout import Score
 
 
 def reset(params, key):
@@ -97,7 +97,9 @@ def test_an_unfinished_folder_of_several_runs_gives_the_same_best_policy(noisy, 
     with pytest.raises(UserError, match="the run is unfinished"):
         Result.load(tmp_path)
     policy = jaxmaxq.load_policy(tmp_path, task=belt(noise=1.0, cost=1.0))
-    jax.tree.map(np.testing.assert_array_equal, policy._memory, noisy.policy()._memory)
+    jax.tree.map(
+        np.testing.assert_array_equal, policy._params.learner, noisy.policy()._params.learner
+    )
 
 
 @pytest.mark.parametrize(

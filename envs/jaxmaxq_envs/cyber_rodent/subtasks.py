@@ -1,6 +1,7 @@
 """The paper's seven composites (Table II) and five primitives (Table III)."""
 
 from collections.abc import Callable
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -60,55 +61,33 @@ def from_events(skills: list[Skill]) -> list[Subtask]:
 
 
 def composites() -> list[Composite]:
-    searching, approaching = [PROXIMITY], [PROXIMITY, *TARGET]
+    approaching = [PROXIMITY, *TARGET]
+    upper = partial(Composite, parents=["root"], inputs=[*approaching, IN_SIGHT], approximator=GRID)
+    capturing = partial(upper, parents=["root", "capture"], inputs=approaching)
+    delivering = partial(upper, parents=["root", "deliver"], inputs=approaching)
     return [
-        Composite("root", inputs=[*approaching, IN_SIGHT, CARRYING], approximator=GRID),
-        Composite(
-            "capture",
-            parents=["root"],
-            goal=lambda o: o.carrying,
-            inputs=[*approaching, IN_SIGHT],
-            approximator=GRID,
-        ),
-        Composite(
-            "deliver",
-            parents=["root"],
-            goal=lambda o: o.delivered,
-            failure=lambda o: ~o.carrying,
-            inputs=[*approaching, IN_SIGHT],
-            approximator=GRID,
-        ),
-        Composite(
+        upper("root", parents=[], inputs=[*approaching, IN_SIGHT, CARRYING]),
+        upper("capture", goal=lambda o: o.carrying),
+        upper("deliver", goal=lambda o: o.delivered, failure=lambda o: ~o.carrying),
+        capturing(
             "find_battery",
-            parents=["root", "capture"],
             goal=lambda o: o.battery.visible,
             failure=lambda o: o.carrying,
-            inputs=searching,
-            approximator=GRID,
+            inputs=[PROXIMITY],
         ),
-        Composite(
-            "capture_battery",
-            parents=["root", "capture"],
-            goal=lambda o: o.carrying,
-            failure=lambda o: ~o.battery.visible,
-            inputs=approaching,
-            approximator=GRID,
+        capturing(
+            "capture_battery", goal=lambda o: o.carrying, failure=lambda o: ~o.battery.visible
         ),
-        Composite(
+        delivering(
             "find_nest",
-            parents=["root", "deliver"],
             goal=lambda o: o.nest.visible | o.delivered,
             failure=lambda o: ~o.carrying,
-            inputs=searching,
-            approximator=GRID,
+            inputs=[PROXIMITY],
         ),
-        Composite(
+        delivering(
             "return_nest",
-            parents=["root", "deliver"],
             goal=lambda o: o.delivered,
             failure=lambda o: ~o.carrying | ~o.nest.visible,
-            inputs=approaching,
-            approximator=GRID,
         ),
     ]
 
@@ -136,18 +115,8 @@ def _rotate_reward(before: Observation, after: Observation) -> Array:
 
 def skills(discount: float) -> list[Skill]:
     """Actions are (left, right) wheel speeds. Avoid and Wander look ahead by `discount`."""
-    parents = list(NAIVE)
-
-    def exploring(name: str, wheels: list[tuple[float, float]]) -> Skill:
-        return Skill(
-            name,
-            wheels,
-            parents=parents,
-            inputs=[PROXIMITY],
-            approximator=RBF(centers=3),
-            reward=_moving_reward,
-            discount=discount,
-        )
+    skill = partial(Skill, parents=list(NAIVE), approximator=RBF(centers=3))
+    exploring = partial(skill, inputs=[PROXIMITY], reward=_moving_reward, discount=discount)
 
     def steering(
         name: str,
@@ -155,10 +124,9 @@ def skills(discount: float) -> list[Skill]:
         target: Callable[[Observation], Sighting],
         reward: Callable[[Observation, Observation], Array],
     ) -> Skill:
-        return Skill(
+        return skill(
             name,
             wheels,
-            parents=parents,
             inputs=[Continuous("angle", lambda o: target(o).angle)],
             approximator=RBF(centers=9),
             reward=reward,

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jax.numpy as jnp
@@ -35,18 +36,10 @@ def draw(params: None, state: Any) -> Iterator[Shape]:
 
 def subtasks(car: Gymnax, approximator: Approximator) -> list[Composite | Action]:
     swings = {"swing_left": lambda o: o[1] > 0, "swing_right": lambda o: o[1] <= 0}
+    composite = partial(Composite, inputs=car.inputs, approximator=approximator)
+    swing = partial(composite, parents=["root"], pseudo_reward=_reach)
     return [
-        Composite("root", inputs=car.inputs, approximator=approximator),
-        *(
-            Composite(
-                name,
-                parents=["root"],
-                goal=turned,
-                pseudo_reward=_reach,
-                inputs=car.inputs,
-                approximator=approximator,
-            )
-            for name, turned in swings.items()
-        ),
+        composite("root"),
+        *(swing(name, goal=turned) for name, turned in swings.items()),
         *car.actions(list(SWINGS), PUSHES),
     ]

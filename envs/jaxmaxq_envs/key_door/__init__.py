@@ -1,8 +1,10 @@
 """Fetch a key from one of three places, unlock the door with it, and walk to the goal."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
+from jax import Array
 
 from jaxmaxq import (
     Box,
@@ -64,49 +66,32 @@ _stage = tabulate(STATES, lambda state: state % STAGES)
 CELL, STAGE = Discrete("cell", _cell, len(GRID.cells)), Discrete("stage", _stage, STAGES)
 
 
+def _has_key(o: Array) -> Array:
+    return _stage(o) >= HELD
+
+
+def _is_open(o: Array) -> Array:
+    return _stage(o) == OPEN
+
+
 def _designed() -> list[Subtask]:
+    upper = partial(Composite, parents=["root"], pseudo_reward=0, inputs=[CELL, STAGE])
+    lower = partial(upper, parents=["root", "unlock"])
+    unlocking = {"get_key": [STAGE], "open_door": []}
     return [
         Composite(
-            "root",
-            inputs=[CELL, STAGE],
-            edge_inputs={"unlock": [], "get_key": [STAGE], "open_door": [], "leave": []},
+            "root", inputs=[CELL, STAGE], edge_inputs={"unlock": [], **unlocking, "leave": []}
         ),
-        Composite(
-            "unlock",
-            parents=["root"],
-            goal=lambda o: _stage(o) == OPEN,
-            pseudo_reward=0,
-            inputs=[CELL, STAGE],
-            edge_inputs={"get_key": [STAGE], "open_door": []},
-        ),
-        Composite(
-            "get_key",
-            parents=["root", "unlock"],
-            goal=lambda o: _stage(o) >= HELD,
-            pseudo_reward=0,
-            inputs=[CELL, STAGE],
-        ),
-        Composite(
-            "open_door",
-            parents=["root", "unlock"],
-            goal=lambda o: _stage(o) == OPEN,
-            failure=lambda o: _stage(o) < HELD,
-            pseudo_reward=0,
-            inputs=[CELL],
-        ),
-        Composite(
-            "leave",
-            parents=["root"],
-            failure=lambda o: _stage(o) != OPEN,
-            pseudo_reward=0,
-            inputs=[CELL],
-        ),
+        upper("unlock", goal=_is_open, edge_inputs=unlocking),
+        lower("get_key", goal=_has_key),
+        lower("open_door", goal=_is_open, failure=lambda o: _stage(o) < HELD, inputs=[CELL]),
+        upper("leave", failure=lambda o: _stage(o) != OPEN, inputs=[CELL]),
         *moves(list(NESTED)),
     ]
 
 
 def _from_events() -> list[Subtask]:
-    events = {"has_key": lambda o: _stage(o) >= HELD, "door_open": lambda o: _stage(o) == OPEN}
+    events = {"has_key": _has_key, "door_open": _is_open}
     return discover(moves([]), events, [CELL, STAGE], pseudo_reward=0)
 
 

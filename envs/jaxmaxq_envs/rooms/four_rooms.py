@@ -1,6 +1,7 @@
 """The Four Rooms of Sutton, Precup and Singh, with a subtask for going to a hallway."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 from jax import Array
@@ -96,24 +97,16 @@ def _composites(end: int) -> list[Composite]:
         return ~look_up(near_hallway, target, cell)
 
     position = Discrete("cell", lambda cell: cell, STATES)
+    child = partial(Composite, parents=["root"], pseudo_reward=STRAYING, inputs=[position])
     return [
         Composite("root", inputs=[position]),
-        Composite(
+        child(
             "hallway",
-            parents=["root"],
             arguments=len(HALLWAYS),
             bindings={name: lambda cell, k=k: k for k, name in enumerate(HALLWAYS)},
             goal=lambda cell, target: cell == look_up(hallways, target),
             failure=strayed,
-            pseudo_reward=STRAYING,
             inputs=[position, Discrete("target", lambda cell, target: target, len(HALLWAYS))],
         ),
-        Composite(
-            "goto_goal",
-            parents=["root"],
-            goal=lambda cell: cell == end,
-            failure=lambda cell: ~look_up(near_goal, cell),
-            pseudo_reward=STRAYING,
-            inputs=[position],
-        ),
+        child("goto_goal", goal=lambda x: x == end, failure=lambda x: ~look_up(near_goal, x)),
     ]

@@ -1,6 +1,7 @@
 """Dietterich's example of recursive optimality: the nearest door is not always the best."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import jax.numpy as jnp
 import numpy as np
@@ -24,6 +25,10 @@ def _rule(here: int, action: int) -> Transition:
     return Transition([there], terminated=there == GOAL)
 
 
+def _is_right(cell: Array) -> Array:
+    return look_up(RIGHT_ROOM, cell)
+
+
 def _way_left(cell: Array) -> Array:
     """The return that is left at each door."""
     return jnp.where(cell == GRID.cells.index((1, 4)), -2.0, -6.0)
@@ -43,23 +48,11 @@ def make_two_rooms(pseudo_rewards: bool = True) -> Task:
     """
     world = World(STATES, len(STEPS), [k for k in range(STATES) if k != GOAL], _rule)
     inputs = [Discrete("cell", lambda cell: cell, STATES)]
+    child = partial(Composite, parents=["root"], inputs=inputs, pseudo_reward=0)
     subtasks = [
         Composite("root", inputs=inputs),
-        Composite(
-            "exit",
-            parents=["root"],
-            goal=lambda cell: look_up(RIGHT_ROOM, cell),
-            pseudo_reward=_way_left if pseudo_rewards else 0,
-            inputs=inputs,
-        ),
-        Composite(
-            "goto_goal",
-            parents=["root"],
-            goal=lambda cell: cell == GOAL,
-            failure=lambda cell: ~look_up(RIGHT_ROOM, cell),
-            pseudo_reward=0,
-            inputs=inputs,
-        ),
+        child("exit", goal=_is_right, pseudo_reward=_way_left if pseudo_rewards else 0),
+        child("goto_goal", goal=lambda cell: cell == GOAL, failure=lambda cell: ~_is_right(cell)),
         *moves(["root", "exit", "goto_goal"], len(STEPS)),
     ]
     return Task(

@@ -9,10 +9,10 @@ import pytest
 from depot import BY_HAND, MOVES, SKILLED, STEP_LIMIT, designed, play
 
 from jaxmaxq import Composite, Evolution
-from jaxmaxq.evolution.behaviour import Situations, remember
+from jaxmaxq.config.settings import Part
+from jaxmaxq.engine.engine import Status
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.runs.records import Status
-from jaxmaxq.runs.settings import Part
+from jaxmaxq.search.adaptive.behaviour import Situations, remember
 
 pytestmark = pytest.mark.xdist_group("depot")
 
@@ -73,7 +73,7 @@ def test_a_learner_is_judged_by_its_trials_since_it_last_changed():
 @pytest.mark.parametrize("lasts", [True, False], ids=["better", "lucky"])
 def test_a_newcomer_is_crowned_only_once_fresh_trials_confirm_it(lasts):
     evolution = Evolution(designed(), evolution={"population": 4, "initial": [BY_HAND] * 4})
-    newcomer, crowned = GRAPH.mask(WAITING), []
+    newcomer, champion_masks = GRAPH.mask(WAITING), []
     for generation, own in enumerate([0, 10, *[10 if lasts else -100] * 3]):
         proposal = evolution.ask()
         if generation == 1:
@@ -81,8 +81,8 @@ def test_a_newcomer_is_crowned_only_once_fresh_trials_confirm_it(lasts):
         evolution.evaluate(proposal)
         is_it, is_old = ((proposal.masks == x).all(-1) for x in (newcomer, GRAPH.mask(BY_HAND)))
         evolution.tell(np.select([is_it, is_old], [own, 0.0], -50), np.ones((1, 4)))
-        crowned.append(is_it[0, np.nanargmax(evolution.latest.merit)])
-    assert crowned == [False, False, lasts, lasts, lasts]
+        champion_masks.append(is_it[0, np.nanargmax(evolution.latest.merit)])
+    assert champion_masks == [False, False, lasts, lasts, lasts]
 
 
 def test_a_close_contender_gets_more_steps_than_a_hopeless_one():

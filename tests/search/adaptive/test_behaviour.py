@@ -16,14 +16,15 @@ from recursive_maxq import ROOT, RecursiveMaxQ, Subtask
 
 import jaxmaxq
 from jaxmaxq import Action, Composite
-from jaxmaxq.evolution.behaviour import MOST_SITUATIONS, Situations, remember
-from jaxmaxq.evolution.mutation import mutate
-from jaxmaxq.evolution.pruning import pruned
-from jaxmaxq.evolution.sampling import completions
+from jaxmaxq.base.arrays import pick, stack
+from jaxmaxq.engine.watching import watch
+from jaxmaxq.maxq.availability import adjacency_of, find_available
 from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.options import survey, wire
-from jaxmaxq.runs.jobs import pick, stack
-from jaxmaxq.runs.watching import watch
+from jaxmaxq.search.adaptive.behaviour import Situations, remember
+from jaxmaxq.search.adaptive.mutation import mutate
+from jaxmaxq.search.adaptive.pruning import pruned
+from jaxmaxq.search.adaptive.sampling import completions
+from jaxmaxq.search.records import MOST_SITUATIONS
 
 pytestmark = pytest.mark.xdist_group("depot")
 
@@ -32,11 +33,11 @@ EVENTS = {"holding": lambda s: s.holding, "alarm": lambda s: s.alarm, "far": lam
 VIEWS = [depot.View(*x) for x in product(range(depot.LENGTH), (0, 1), (False, True))]
 
 
-def surveyed(model, masks, observations):
+def available_at(model, masks, observations):
     """[observations, masks]"""
 
     def one(mask, observation):
-        return survey(model, wire(model, mask), observation)
+        return find_available(model, adjacency_of(model, mask), model.packing.pack(observation))
 
     both = jax.vmap(jax.vmap(one, (0, None)), (None, 0))
     return jax.device_get(jax.jit(both)(masks, stack(observations)))
@@ -63,7 +64,7 @@ class Case:
         self.places = [Place(*places[k], 0) for k in rng.permutation(len(places))[:100]]
         first = np.repeat(sample(self.graph, 60, densest=0.5), 3, axis=0)
         self.masks = mutate(self.graph, first, rng.random((180, 3 + completions(self.graph))))
-        self.options = surveyed(self.model, self.masks, self.places)
+        self.options = available_at(self.model, self.masks, self.places)
         self.words = self.options.situation[:, 0]
         _, distinct = np.unique(self.words, axis=0, return_index=True)
         self.places_that_differ = [self.places[k] for k in distinct]
@@ -76,7 +77,7 @@ class Case:
         """For each place: the leaves that can act, and the choices that decide among them."""
         hierarchy = self.graph.hierarchy(mask)
         subtasks = errands.plain_subtasks(CELLS)
-        if self.graph.genes.blanks:
+        if self.graph.genes.discovered:
             subtasks |= {label: plain_blank(label) for label in hierarchy}
         learner, root = (
             RecursiveMaxQ(subtasks, errands.BINDINGS, hierarchy, 0),
@@ -151,7 +152,7 @@ def test_choices_and_signatures_are_those_of_a_plain_recursion(case):
 
     alike, plainly_alike = groups(known.signature.tolist()), groups(plain)
     assert any(len(np.unique(case.masks[list(group)], axis=0)) > 1 for group in alike)
-    if not case.graph.genes.blanks:
+    if not case.graph.genes.discovered:
         assert alike == plainly_alike
     for group in plainly_alike:  # where there is a choice, genes that bear on learning count too
         parts = [own for own in alike if own & group]
@@ -204,7 +205,7 @@ def test_each_new_situation_is_remembered_once_while_there_is_room(values):
 def in_the_depot(make):
     """The model, and the situation at each of `VIEWS`."""
     model = depot.model_of(make())
-    return model, surveyed(model, sample(model.graph, 1), VIEWS).situation[:, 0]
+    return model, available_at(model, sample(model.graph, 1), VIEWS).situation[:, 0]
 
 
 @pytest.mark.parametrize(
@@ -281,7 +282,7 @@ def test_pruning_keeps_the_behaviour_and_leaves_no_edge_that_could_go(case):
 def pruning_of(subtasks):
     """A function that prunes a hierarchy of a depot with those subtasks."""
     model = Model(depot.task_of(subtasks))
-    words = surveyed(model, sample(model.graph, 1), VIEWS).situation[None, :, 0]
+    words = available_at(model, sample(model.graph, 1), VIEWS).situation[None, :, 0]
     graph, situations = model.graph, Situations(model.graph, model.nodes, remembered(words))
 
     def prune(hierarchy, unused=()):

@@ -11,7 +11,7 @@ import pytest
 from depot import CELL, FROM_EVENTS, HOLDING, MOVES, discovered, sample
 
 from jaxmaxq import Composite, UserError
-from jaxmaxq.runs import engine
+from jaxmaxq.engine import engine
 
 pytestmark = pytest.mark.xdist_group("depot")
 
@@ -28,7 +28,7 @@ def fails_with(message):
     return pytest.raises(UserError, match=re.escape(message))
 
 
-def test_a_blank_learns_exactly_what_the_same_designed_composite_does():
+def test_a_discovered_subtask_learns_exactly_what_the_same_designed_composite_does():
     names = GRAPH.names[:3]
     twin = depot.task_of(
         [
@@ -48,14 +48,14 @@ def test_a_blank_learns_exactly_what_the_same_designed_composite_does():
         model = depot.model_of(task)
         jobs = depot.jobs_for(model, [mask[: task.graph.width]] * 4, trials=30, seeds=range(4))
         outcomes.append(depot.live(model, jobs))
-    (scores, memory), (twin_scores, twin_memory) = outcomes
+    (scores, learner), (twin_scores, twin_learner) = outcomes
     chex.assert_trees_all_equal(scores.tally, twin_scores.tally)
     np.testing.assert_array_equal(scores.usage.uses, twin_scores.usage.uses)
-    np.testing.assert_array_equal(memory.beta, twin_memory.beta)
+    np.testing.assert_array_equal(learner.beta, twin_learner.beta)
     assert (scores.usage.uses > 0).tolist() == [mask[: len(GRAPH.edges)].tolist()] * 4
 
     for slot, seen in enumerate([np.s_[:], np.s_[:, 0], np.s_[:, :, 0]]):
-        own, theirs = (jax.tree.leaves(x.weights[slot]) for x in (memory, twin_memory))
+        own, theirs = (jax.tree.leaves(x.weights[slot]) for x in (learner, twin_learner))
         for table, expected in zip(own, theirs, strict=True):
             table = table.reshape(4, depot.LENGTH, 2, -1)
             np.testing.assert_array_equal(table[seen].ravel(), expected.ravel())
@@ -70,8 +70,8 @@ def test_lanes_side_by_side_live_the_lives_of_one_lane():
     alone, together = (depot.live(model, jobs, lanes) for lanes in (1, 3))
     assert set(alone[0].tally.functional) == {True, False}
     alone, together = (
-        (scores.tally, scores.usage.uses, scores.usage.situations[:, :-1], memory)
-        for scores, memory in (alone, together)
+        (scores.tally, scores.usage.uses, scores.usage.situations[:, :-1], learner)
+        for scores, learner in (alone, together)
     )
     chex.assert_trees_all_close(alone, together, rtol=1e-4, atol=1e-5)
 

@@ -7,9 +7,10 @@ from depot import sample
 from graphs import edges_of, graph_of
 
 from jaxmaxq import Composite
-from jaxmaxq.evolution import mutation
-from jaxmaxq.evolution.sampling import completions
-from jaxmaxq.task.discovery import judge
+from jaxmaxq.search.adaptive import mutation
+from jaxmaxq.search.adaptive.sampling import completions
+from jaxmaxq.search.inheritance import outdated
+from jaxmaxq.task.discovery import evaluate_conditions
 from jaxmaxq.task.graph import Graph
 
 DISCOVERED = depot.discovered().graph
@@ -110,27 +111,29 @@ def test_dissolve_subtask_hands_its_children_to_the_parent_that_may_call_them(gr
 
 def test_change_condition_changes_one_clause_of_one_blank():
     before, after = applied(mutation.change_condition, DISCOVERED)
-    places, blanks = DISCOVERED.genes.conditions, DISCOVERED.genes.blanks
+    places, discovered = DISCOVERED.genes.conditions, DISCOVERED.genes.discovered
     changed = (before != after)[:, places].any(-1)
     assert (before != after).sum() == (before != after)[:, places].sum()
-    assert (changed.sum((1, 2)) == DISCOVERED.members(before)[:, blanks].any(1)).all()
-    assert not (changed.any(-1) & ~DISCOVERED.members(before)[:, blanks]).any()
+    assert (changed.sum((1, 2)) == DISCOVERED.members(before)[:, discovered].any(1)).all()
+    assert not (changed.any(-1) & ~DISCOVERED.members(before)[:, discovered]).any()
     true, false = np.split(after[:, places], 2, axis=-1)
     was_true, was_false = np.split(before[:, places], 2, axis=-1)
     assert not (true & false & ~(was_true & was_false)).any()  # it adds no contradiction
     assert {-1, 0, 1} <= set((after.sum(1) - before.sum(1))[changed.any((1, 2))])
 
 
-def test_split_blank_shares_a_blanks_situations_with_a_new_one():
-    before, after = applied(mutation.split_blank, DISCOVERED)
+def test_split_subtask_shares_its_situations_with_a_new_one():
+    before, after = applied(mutation.split_subtask, DISCOVERED)
     genes = DISCOVERED.genes
     worlds = np.array(list(np.ndindex((2,) * len(genes.events))), bool)
-    was, now = (judge(x[:, genes.conditions][:, :, None], worlds)[0] for x in (before, after))
-    held = DISCOVERED.members(before)[:, genes.blanks]
+    was, now = (
+        evaluate_conditions(x[:, genes.conditions][:, :, None], worlds)[0] for x in (before, after)
+    )
+    held = DISCOVERED.members(before)[:, genes.discovered]
     has_room = held.any(1) & ~held.all(1)
     assert has_room.any()
     assert (before == after)[~has_room].all()
-    assert DISCOVERED.members(after)[has_room][:, genes.blanks].all()
+    assert DISCOVERED.members(after)[has_room][:, genes.discovered].all()
     assert not DISCOVERED.childless(after).any()
     np.testing.assert_array_equal(now[has_room].sum(1), was[held & has_room[:, None]])
 
@@ -179,5 +182,5 @@ def chain(upper="until holding", lower="while inside", root="root"):
     ],
 )
 def test_a_child_keeps_all_the_learning_that_is_still_valid(graph, parent, child, fresh):
-    stale = mutation.outdated(graph, graph.mask(parent), graph.mask(child))
+    stale = outdated(graph, graph.mask(parent), graph.mask(child))
     assert np.array(graph.names)[stale & graph.members(graph.mask(child))].tolist() == fresh

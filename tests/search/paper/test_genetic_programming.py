@@ -12,12 +12,13 @@ from graphs import FORAGING, edges_of, graph_of
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
 from jaxmaxq_envs.cyber_rodent.subtasks import NAIVE, REFERENCE
 
-from jaxmaxq.evolution.breeding import FRESH, Rules, breed
-from jaxmaxq.evolution.crossover import crossover
-from jaxmaxq.evolution.sampling import random_masks
-from jaxmaxq.evolution.selection import has_converged, ranking, structural_difference, tournament
-from jaxmaxq.maxq.model import Memory, Weights
-from jaxmaxq.runs.store import DeviceStore, HostStore
+from jaxmaxq.engine.store import DeviceStore, HostStore
+from jaxmaxq.maxq.model import LearnerState, Weights
+from jaxmaxq.search.inheritance import FRESH
+from jaxmaxq.search.paper.breeding import Rules, breed, random_masks, tournament
+from jaxmaxq.search.paper.crossover import crossover
+from jaxmaxq.search.selection import ranking, structural_difference
+from jaxmaxq.search.stopping import has_converged
 from jaxmaxq.task.graph import Graph
 
 GRAPHS = ["foraging", "corridor", 0, 1, 2, 3]
@@ -140,28 +141,34 @@ def bred(graph, fitness, elites=4):
     return masks, breed(graph, masks, fitness, rules, draws)
 
 
-def on_devices(memory, rows):
+def on_devices(learner, rows):
     mesh = Mesh(jax.local_devices(), ("runs",))
-    return DeviceStore.spread(memory, rows, NamedSharding(mesh, PartitionSpec("runs")))
+    return DeviceStore.spread(learner, rows, NamedSharding(mesh, PartitionSpec("runs")))
 
 
 @pytest.mark.parametrize("name", GRAPHS[:3])
-@pytest.mark.parametrize("store", [lambda memory, rows: HostStore(memory), on_devices])
+@pytest.mark.parametrize("store", [lambda learner, rows: HostStore(learner), on_devices])
 def test_moved_subtrees_keep_their_weights_and_all_above_start_afresh(name, store):
     graph, size = graph_of(name), 16
-    masks, brood = bred(graph, np.random.default_rng(0).random((1, size)), elites=0)
+    masks, offspring = bred(graph, np.random.default_rng(0).random((1, size)), elites=0)
     slots = np.arange(len(graph.names))
     # Every number tells which row and slot it belongs to. The last row is a newborn's.
     tags = (100 * np.arange(size + 1)[:, None] + slots).astype(np.float32)
     weights = tuple(Weights(np.stack([tag] * 3, 1), {"nested": -tag}) for tag in tags.T)
-    sources = np.vstack([np.where(brood.plan[0] == FRESH, size, brood.plan[0]), slots * 0 + size])
-    memory = store(Memory(weights, tags), size + 1).inherit(sources).to_host()
+    sources = np.vstack(
+        [np.where(offspring.plan[0] == FRESH, size, offspring.plan[0]), slots * 0 + size]
+    )
+    learner = store(LearnerState(weights, tags), size + 1).inherit(sources).to_host()
 
-    for slot, own in enumerate(memory.weights):
-        assert (memory.beta[:, slot] == own.inner.T).all()
-        assert (own.outer["nested"] == -memory.beta[:, slot]).all()
+    for slot, own in enumerate(learner.weights):
+        assert (learner.beta[:, slot] == own.shaped.T).all()
+        assert (own.unshaped["nested"] == -learner.beta[:, slot]).all()
     for mask, tag, parent, donor in zip(
-        brood.masks[0], memory.beta[:size], brood.parent[0], brood.donor[0], strict=True
+        offspring.masks[0],
+        learner.beta[:size],
+        offspring.parent[0],
+        offspring.donor[0],
+        strict=True,
     ):
         parents = (edges_of(graph, masks[0, k]) for k in (parent, donor))
         possible = [
@@ -170,22 +177,24 @@ def test_moved_subtrees_keep_their_weights_and_all_above_start_afresh(name, stor
             if edges == edges_of(graph, mask)
         ]
         assert ((tag - slots) / 100).tolist() in (possible or [[parent] * len(slots)])
-    assert (brood.plan == FRESH).any() and not (brood.plan[..., list(graph.leaves)] == FRESH).any()
+    assert (offspring.plan == FRESH).any() and not (
+        offspring.plan[..., list(graph.leaves)] == FRESH
+    ).any()
 
 
 def test_elites_go_on_unchanged_with_all_that_they_learned():
-    masks, brood = bred(FORAGING, np.array([[3.0, 9, 1, 7, 5, 8, 2, 0]]), elites=3)
-    assert (brood.masks[0, :3] == masks[0, [1, 5, 3]]).all()
-    assert (brood.plan[0, :3].T == [1, 5, 3]).all()
-    assert (brood.donor[0] >= 0).tolist() == [False] * 3 + [True] * 5
+    masks, offspring = bred(FORAGING, np.array([[3.0, 9, 1, 7, 5, 8, 2, 0]]), elites=3)
+    assert (offspring.masks[0, :3] == masks[0, [1, 5, 3]]).all()
+    assert (offspring.plan[0, :3].T == [1, 5, 3]).all()
+    assert (offspring.donor[0] >= 0).tolist() == [False] * 3 + [True] * 5
 
 
 def test_a_fitness_that_is_not_finite_ranks_last_and_never_reproduces():
     fitness = np.tile([np.nan, -5, np.inf, -np.inf, -2, np.nan], (50, 1))
     assert ranking(fitness[0]).tolist() == [4, 1, 0, 2, 3, 5]
-    _, brood = bred(FORAGING, fitness)
-    assert set(brood.parent.flat) == {1, 4}
-    assert set(brood.donor.flat) - {-1} == set(brood.plan.flat) - {FRESH} == {1, 4}
+    _, offspring = bred(FORAGING, fitness)
+    assert set(offspring.parent.flat) == {1, 4}
+    assert set(offspring.donor.flat) - {-1} == set(offspring.plan.flat) - {FRESH} == {1, 4}
 
 
 def test_the_better_of_two_contestants_wins():

@@ -57,8 +57,6 @@ def _typical_trials(x: Experiments, pairs: list[tuple[str, str]]) -> reports.Cha
         lifetime = trace(x.best_half(home, arena), x.typical_seed(home))
         trials = sorted(lifetime, key=lambda t: len(t.leaves))
         if trials:  # a hierarchy can meet a situation abroad for which it has no primitive
-            panels[f"{home}'s champion in {arena}"] = (
-                load_arena(arena),
-                trials[(len(trials) - 1) // 2],
-            )
+            median = trials[(len(trials) - 1) // 2]
+            panels[f"{home}'s champion in {arena}"] = load_arena(arena), median
     return trajectories_chart(panels, primitives())

@@ -1,0 +1,1 @@
+"""Histories and statistics, for reports and experiments alike."""

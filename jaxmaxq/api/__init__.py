@@ -1,0 +1,1 @@
+"""The calls that join training, progress and reports."""

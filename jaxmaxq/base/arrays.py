@@ -1,0 +1,38 @@
+"""Names for kinds of arrays, and indexing of whole trees of them on the host."""
+
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
+import jax
+import numpy as np
+from numpy.typing import NDArray
+
+Tree: TypeAlias = Any
+"""Arrays in any nesting of tuples, dicts and registered classes."""
+
+Mask: TypeAlias = NDArray[np.bool_]
+Indices: TypeAlias = NDArray[np.integer]
+Floats: TypeAlias = NDArray[np.floating]
+Bits: TypeAlias = NDArray[np.uint64]
+
+
+def at(values: np.ndarray, places: Indices) -> np.ndarray:
+    """[R, n, ...] Each run's `values` [R, P, ...] at its own `places` [R, n]."""
+    return values[np.arange(len(places))[:, None], places]
+
+
+def pick(tree: Tree, index: Indices | Mask | int | slice | tuple) -> Tree:
+    return jax.tree.map(lambda x: x[index], tree)
+
+
+def as_rows(tree: Tree) -> Tree:
+    """NumPy arrays, with their first two axes as one."""
+    return jax.tree.map(lambda x: np.asarray(x).reshape(-1, *x.shape[2:]), tree)
+
+
+def stack(trees: Sequence[Tree], axis: int = 0) -> Tree:
+    return jax.tree.map(lambda *parts: np.stack(parts, axis), *trees)
+
+
+def concatenate(trees: Sequence[Tree], axis: int = 0) -> Tree:
+    return jax.tree.map(lambda *parts: np.concatenate(parts, axis), *trees)

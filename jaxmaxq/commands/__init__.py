@@ -1,0 +1,1 @@
+"""Arguments and printing. Each command imports the rest late, so that `--help` is instant."""

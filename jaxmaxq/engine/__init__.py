@@ -1,0 +1,1 @@
+"""Dealing lifetimes to cores, devices and machines."""

@@ -1,0 +1,80 @@
+"""Newborn weights for each run, with the skills that its seed learns from the task's lessons."""
+
+import hashlib
+import io
+from collections.abc import Sequence
+from dataclasses import replace
+
+import jax
+import numpy as np
+
+from jaxmaxq.base.arrays import Indices, Tree, pick
+from jaxmaxq.base.caches import Cache
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.files import cache_folder
+from jaxmaxq.compute.streams import as_key
+from jaxmaxq.config.setup import Run
+from jaxmaxq.engine.engine import Engine
+from jaxmaxq.engine.jobs import Purpose, draw_keys, generator, jobs_by_run, run_rates, skill_slots
+from jaxmaxq.engine.store import HostStore
+from jaxmaxq.lifetime.job import Job
+from jaxmaxq.maxq.model import LearnerState, Model
+from jaxmaxq.task.graph import ROOT
+
+
+def newborns(model: Model, runs: Sequence[Run]) -> LearnerState:
+    """[R] Weights that have learned nothing."""
+    keys = np.array([draw_keys(generator(run.seed, Purpose.WEIGHTS), 1)[0, 0] for run in runs])
+    betas = np.array([run.learning.beta_start for run in runs], np.float32)
+    learners = jax.jit(jax.vmap(lambda key, beta: model.newborn(as_key(key), beta)))(keys, betas)
+    return jax.tree.map(np.array, learners)
+
+
+def pretrain(model: Model, engine: Engine, runs: Sequence[Run], learners: LearnerState) -> None:
+    """Teach the skills of `learners` [R], in place. Results are cached by all that they rest on."""
+    lessons = [_lesson_jobs(model, runs, number) for number in range(len(model.task.pretraining))]
+    skills = jax.tree.leaves([learners.weights[slot] for slot in skill_slots(model)])
+    cache, missing = Cache(cache_folder() / "skills"), {}
+    for run in range(len(runs)):
+        key = _cache_key(engine, pick((lessons, learners), run))
+        if (content := cache.get(key)) is None:
+            missing[run] = key
+        else:
+            file = io.BytesIO(content)
+            for weights in skills:
+                file.readinto(weights[run : run + 1].data)
+    if missing:
+        _run_lessons(engine, lessons, learners, np.array(list(missing)))
+        cache.update({key: b"".join(x[k].tobytes() for x in skills) for k, key in missing.items()})
+
+
+def _run_lessons(engine: Engine, lessons: list[Job], learners: LearnerState, runs: Indices) -> None:
+    # Only skills are cached, so a lesson must leave nothing else behind.
+    others = jax.tree.leaves((learners.beta, learners.weights[ROOT].scales))
+    as_born = [array.copy() for array in others]
+    for number, jobs in enumerate(lessons, 1):
+        scores = engine.run(HostStore(learners), runs, pick(jobs, runs))
+        for array, first in zip(others, as_born, strict=True):
+            array[:] = first
+        if not (scores.finite & scores.tally.functional).all():
+            fault = "the root had no child to run" if scores.finite.all() else "values diverged"
+            raise UserError(f"Pretraining failed in lesson {number}: {fault}.")
+
+
+def _lesson_jobs(model: Model, runs: Sequence[Run], number: int) -> Job:
+    """The composites do not learn here, but their choices firm up as a lesson goes on."""
+    lesson, graph, environment = model.task.pretraining[number], model.graph, model.task.environment
+    if lesson.params is not None:
+        environment = replace(environment, params=lesson.params)
+    rates: Tree = run_rates(model, runs)
+    rates.alpha[:, ~np.isin(range(len(graph.subtasks)), skill_slots(model))] = 0
+    rates.leaf_beta[:] = lesson.beta
+    masks = np.tile(graph.mask(lesson.hierarchy), (len(runs), 1, 1))
+    stream = Purpose.PRETRAINING, number
+    return jobs_by_run(environment, runs, stream, masks, rates, trials=lesson.trials)
+
+
+def _cache_key(engine: Engine, inputs: Tree) -> str:
+    program = f"{engine.program.digest} {jax.local_devices()[0].device_kind}".encode()
+    arrays = b"".join(array.tobytes() for array in jax.tree.leaves(inputs))
+    return hashlib.sha256(program + arrays).hexdigest()

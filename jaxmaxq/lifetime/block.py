@@ -1,0 +1,92 @@
+"""A block of jobs, run on a fixed number of lanes that are refilled as they finish."""
+
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+from jax import Array, lax
+
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.compute.arrays import get, put
+from jaxmaxq.compute.control import LANES
+from jaxmaxq.lifetime.job import Job, Tally, is_over, no_tally
+from jaxmaxq.lifetime.trials import Life, advance, begin
+from jaxmaxq.lifetime.usage import Usage, no_usage
+from jaxmaxq.maxq.model import LearnerState, Model
+
+REFILL_SHARE = 16
+"""Lanes are refilled once one in this many is idle: a refill moves every lane's weights."""
+
+
+class Outcome(NamedTuple):
+    learners: LearnerState
+    tally: Tally
+    usage: Usage
+    finite: Array  # false if its values diverged
+    last_seen: Array  # for telling what a fault was
+
+
+def run(model: Model, lanes: int, jobs: Job, learners: LearnerState, count: Array) -> Outcome:
+    """The lifetimes of the first `count` jobs. No result depends on a job's place or company."""
+    nothing = no_tally(), no_usage(model), jnp.bool_(False), model.packing.zeros()
+    outcomes = Outcome(
+        learners, *jax.tree.map(lambda x: lax.broadcast(x, jobs.trials.shape), nothing)
+    )
+    if lanes == 1:
+        return lax.fori_loop(0, count, partial(_run_in_one_lane, model, jobs), outcomes)
+    return _run_in_lanes(model, lanes, jobs, outcomes, count)
+
+
+def _outcome(life: Life) -> Outcome:
+    numbers = jax.tree.leaves((life.agent.learner, life.tally.counted_return))
+    finite = jnp.isfinite(sum(jnp.sum(x, dtype=jnp.float32) for x in numbers))
+    return Outcome(life.agent.learner, life.tally, life.usage, finite, life.last_seen)
+
+
+def _run_in_one_lane(model: Model, jobs: Job, index: Array, outcomes: Outcome) -> Outcome:
+    job, learner = get((jobs, outcomes.learners), index)
+    life = begin(model, job, learner)
+    life = lax.while_loop(lambda x: ~is_over(job, x.tally), partial(advance, model, job), life)
+    return put(outcomes, index, _outcome(life))
+
+
+class _Lanes(NamedTuple):
+    place: Array  # [lanes] of each lane's job in the block; from `count` on, the lane has none
+    job: Job
+    life: Life
+
+
+def _run_in_lanes(model: Model, width: int, jobs: Job, outcomes: Outcome, count: Array) -> Outcome:
+    def load(index: Array, learners: LearnerState) -> _Lanes:
+        job, learners = jax.vmap(get, (None, 0))((jobs, learners), index)
+        job = job._replace(trials=jnp.where(index < count, job.trials, 0))
+        return _Lanes(index, job, jax.vmap(partial(begin, model))(job, learners))
+
+    def run_and_refill(state: tuple[_Lanes, Outcome]) -> tuple[_Lanes, Outcome]:
+        lanes, outcomes = state
+        waiting = lanes.place.max() + 1
+        enough = jnp.where(waiting < count, -(-width // REFILL_SHARE), width)
+        life = lax.while_loop(
+            lambda life: is_over(lanes.job, life.tally).sum() < enough,
+            partial(jax.vmap(partial(advance, model), axis_name=LANES), lanes.job),
+            lanes.life,
+        )
+        over = is_over(lanes.job, life.tally)
+        # Other lanes write past the end, each to its own place, and are dropped.
+        past = len(jobs.trials) + jnp.arange(width)
+        places = jnp.where(over & (lanes.place < count), lanes.place, past)
+        outcomes = jax.tree.map(
+            lambda kept, new: kept.at[places].set(new, mode="drop", unique_indices=True),
+            outcomes,
+            jax.vmap(_outcome)(life),
+        )
+        fresh = load(waiting + jnp.cumsum(over) - 1, outcomes.learners)
+        return jax.vmap(_select)(over, fresh, lanes._replace(life=life)), outcomes
+
+    start = load(jnp.arange(width), outcomes.learners), outcomes
+    return lax.while_loop(lambda state: state[0].place.min() < count, run_and_refill, start)[1]
+
+
+def _select(condition: Array, first: Tree, second: Tree) -> Tree:
+    return jax.tree.map(partial(lax.select, condition), first, second)

@@ -1,0 +1,1 @@
+"""A champion that acts, and its export."""

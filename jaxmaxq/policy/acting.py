@@ -1,0 +1,43 @@
+"""One step of a champion that no longer learns. Loaded and exported policies both run it."""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array
+
+from jaxmaxq.base.arrays import Mask, Tree
+from jaxmaxq.compute import streams
+from jaxmaxq.lifetime.trials import first_transition
+from jaxmaxq.maxq.agent import Agent, learn_and_act
+from jaxmaxq.maxq.availability import adjacency_of
+from jaxmaxq.maxq.model import Model, Rates
+from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.maxq.stack import empty_stack
+
+
+class PolicyParams(NamedTuple):
+    """All that decides a champion's actions."""
+
+    mask: Mask | Array
+    rates: Rates
+    key: Array  # [2] key data, for exploration
+    learner: Tree = None  # its `LearnerState`
+
+
+def act(
+    model: Model, params: PolicyParams, calls: Array, observation: Tree, step: Array
+) -> tuple[Array, Array, Array]:
+    """The next `calls`, the action, and any fault, as `maxq.faults` has it.
+
+    Args:
+        calls: [D] The stack's nodes, counted from 1. They are all 0 at the start of a trial, and
+            after an observation that it cannot act on. Only learning reads more of a stack.
+        step: Which page of the key's stream drives exploration.
+    """
+    transition = first_transition(model, observation)
+    stack = empty_stack(model, transition.seen)._replace(node=calls + NOBODY)
+    (draws,) = streams.uniforms(params.key, step, 1, model.nodes.levels)
+    adjacency = adjacency_of(model, jnp.asarray(params.mask))
+    agent = Agent(params.learner, stack, None, None)
+    agent, decision = learn_and_act(model, adjacency, params.rates, agent, transition, draws)
+    return agent.stack.node - NOBODY, decision.action, decision.fault

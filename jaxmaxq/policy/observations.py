@@ -1,0 +1,76 @@
+"""Observations from outside: in the caller's own classes, or in plain dicts with the same names."""
+
+from functools import lru_cache
+from typing import Any
+
+import jax
+import numpy as np
+from jax.tree_util import keystr
+
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.compute.packing import widened
+from jaxmaxq.compute.streams import is_key, without_keys
+from jaxmaxq.task.checks.tracing import type_and_shape
+
+
+def plain(tree: Tree) -> Tree:
+    """The same tree of tuples, lists and dicts alone. A class becomes a dict of its fields."""
+    if tree is None or jax.tree_util.all_leaves([tree]):
+        return tree
+    if type(tree) in (tuple, list):
+        return type(tree)(map(plain, tree))
+    fields = jax.tree.leaves_with_path(tree, is_leaf=lambda node: node is not tree)
+    return {keystr(path, simple=True): plain(field) for path, field in fields}
+
+
+def leaves_of_plain(example: Tree, given: Tree) -> list[Tree]:
+    """What a plain tree holds in the place of each of the example's leaves, in their order."""
+    layout: Any
+    places, layout = jax.tree.flatten(plain(_numbered(jax.tree.structure(example))))
+    by_place = dict(zip(places, layout.flatten_up_to(given), strict=True))
+    return [by_place[place] for place in sorted(places)]
+
+
+def described(example: Tree) -> Tree:
+    """Its plain form, with each array's type and shape in words."""
+    return plain(jax.tree.map(type_and_shape, example))
+
+
+class HostPacking:
+    """`Packing.pack` in NumPy, since each array that is handed to JAX costs microseconds.
+
+    Fields are matched by name: a task's file runs anew when it is loaded, so the caller's classes
+    are only namesakes of the example's.
+    """
+
+    def __init__(self, example: Tree) -> None:
+        self._example = jax.eval_shape(without_keys, example)
+        self._has_keys = any(map(is_key, jax.tree.leaves(example)))
+        self._fields = lru_cache(maxsize=8)(self._find_fields)
+
+    def pack(self, observation: Tree, before: bytes = b"") -> np.ndarray:
+        """Its words, after those of `before`."""
+        arrays = without_keys(observation) if self._has_keys else observation
+        leaves, layout = jax.tree.flatten(arrays)
+        try:
+            parts = [
+                np.array([leaves[k] for k in places], dtype).reshape(size).astype(wide).tobytes()
+                for places, dtype, size, wide in self._fields(layout)
+            ]
+        except (TypeError, ValueError, OverflowError):
+            like = described(self._example)
+            raise UserError(f"Expected an observation like {like}, not {observation!r}.") from None
+        return np.frombuffer(b"".join([before, *parts]), np.int32)
+
+    def _find_fields(self, layout: Any) -> list[tuple[list[int], np.dtype, int, np.dtype]]:
+        """An array that is given as a list has several places among the leaves."""
+        places = leaves_of_plain(self._example, plain(_numbered(layout)))
+        return [
+            (np.ravel(own).tolist(), like.dtype, like.size, widened(like.dtype))
+            for own, like in zip(places, jax.tree.leaves(self._example), strict=True)
+        ]
+
+
+def _numbered(layout: Any) -> Tree:
+    return layout.unflatten(range(layout.num_leaves))

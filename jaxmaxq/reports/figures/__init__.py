@@ -1,0 +1,1 @@
+"""All that needs matplotlib, which the page itself does not."""

@@ -1,1 +1,0 @@
-"""Whole runs: settings, the generation loop, placement on devices, checkpoints and records."""

@@ -1,0 +1,1 @@
+"""`method=adaptive`: mutation, and a race among the survivors."""

@@ -1,0 +1,1 @@
+"""`method=paper`: elites, tournaments and subtree crossover."""

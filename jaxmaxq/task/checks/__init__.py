@@ -1,0 +1,1 @@
+"""Finding the faults in a task, and explaining them, before anything trains."""

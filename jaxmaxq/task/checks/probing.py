@@ -1,0 +1,119 @@
+"""Faults that show only in values, found by a little random play."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+from jax.typing import ArrayLike
+
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.task.environment import TimeStep
+from jaxmaxq.task.inputs import Continuous, Unset, read
+from jaxmaxq.task.ranges import GIVE_BOUNDS, checks
+from jaxmaxq.task.subtasks import Composite, Leaf
+from jaxmaxq.task.task import Task
+
+TRIALS, STEPS = 16, 256
+STATIC = {"static": True}
+
+NARROWEST = 0.1
+"""An input that varies by less is lost between two centres of a grid from -1 to 1."""
+
+
+@jax.tree_util.register_dataclass
+@dataclass(frozen=True)
+class Reading:
+    name: str = field(metadata=STATIC)
+    value: Array
+    is_read: ArrayLike = True
+    complaint: str = field(default="", metadata=STATIC)  # if it must not be read at all
+    needs_width: bool = field(default=False, metadata=STATIC)
+
+
+def probe(task: Task) -> None:
+    """Check that every number that learning would read is finite and in range."""
+
+    def step(params: Tree, now: tuple[Tree, Tree], key: Array) -> tuple[Tree, Tree]:
+        state, observation = now
+        result = _act_at_random(task, params, key, state, observation)
+        readings = [Reading("The reward", jnp.asarray(result.reward))]
+        for slot, subtask in enumerate(task.graph.subtasks):
+            own = partial(_where_active, task, slot, observation, result)
+            readings += jax.vmap(own)(jnp.arange(subtask.arguments))
+        return result[:2], (readings, jnp.asarray(result.terminated) | result.truncated)
+
+    def trial(params: Tree, key: Array) -> Tree:
+        keys = jax.random.split(key, 1 + min(STEPS, task.environment.step_limit))
+        return lax.scan(partial(step, params), task.environment.reset(params, keys[0]), keys[1:])[1]
+
+    @jax.jit
+    def trials(params: Tree) -> Tree:
+        return lax.map(partial(trial, params), jax.random.split(jax.random.key(0), TRIALS))
+
+    readings, over = jax.device_get(trials(task.environment.params))
+    within_trial = np.cumsum(over, axis=1) - over == 0
+    for reading in readings:
+        _judge(reading, reading.value[within_trial][reading.is_read[within_trial]])
+
+
+def _judge(reading: Reading, values: np.ndarray) -> None:
+    if not np.isfinite(values).all():
+        raise UserError(f"{reading.name} was not finite within {STEPS} random steps.")
+    if reading.complaint and values.size:
+        raise UserError(f"{reading.name} {reading.complaint.format(values[0])}")
+    for own in values.reshape(len(values), -1).T if reading.needs_width and values.size else ():
+        if 0 < np.ptp(own) < NARROWEST:
+            span = f"stayed between {own.min():.3g} and {own.max():.3g} in random play"
+            fault = f"{span}, too little of the default bounds of -1 and 1"
+            raise UserError(f"{reading.name} {fault}. {GIVE_BOUNDS}")
+
+
+def _act_at_random(
+    task: Task, params: Tree, key: Array, state: Tree, observation: Tree
+) -> TimeStep:
+    environment, leaves = task.environment, task.graph.leaves.values()
+    draws = jax.random.uniform(key, (2 + environment.uniforms,), jnp.float32)
+    actions = [
+        leaf.act(observation, jnp.int32(0), (draws[0] * leaf.choices).astype(jnp.int32))
+        for leaf in leaves
+    ]
+    action = jnp.stack(actions)[(draws[1] * len(actions)).astype(jnp.int32)]
+    noise = draws[2:] if environment.uniforms else jax.random.fold_in(key, 1)
+    return TimeStep(*environment.step(params, noise, state, action))
+
+
+def _where_active(
+    task: Task, slot: int, observation: Tree, result: TimeStep, argument: Array
+) -> list[Reading]:
+    """Where the subtask cannot run, nothing reads them."""
+    active = task.graph.subtasks[slot].is_active(observation, argument)
+    readings = _readings(task, slot, observation, argument, result)
+    return [replace(x, is_read=active & x.is_read) for x in readings]
+
+
+def _readings(
+    task: Task, slot: int, observation: Tree, argument: Array, result: TimeStep
+) -> Iterator[Reading]:
+    subtask = task.graph.subtasks[slot]
+    of = f"of '{subtask.name}'"
+    for check in checks(task.graph, slot, observation, argument):
+        yield Reading(check.subject, check.value, check.fails, check.complaint)
+    for x in subtask.all_inputs():
+        if isinstance(x, Continuous):
+            known = True if x.known is None else read(x.known, observation, argument)
+            unbounded = isinstance(x.low, Unset) and isinstance(x.high, Unset)
+            value = read(x.reader, observation, argument).astype(jnp.float32)
+            yield Reading(f"The input '{x.name}' {of}", value, known, needs_width=unbounded)
+    if isinstance(subtask, Leaf) and subtask.reward is not None:
+        reward = jnp.asarray(subtask.reward(observation, result.observation))
+        yield Reading(f"The reward {of}", reward)
+    if isinstance(subtask, Composite):
+        terminated = jnp.asarray(result.terminated)
+        ends = terminated | ~subtask.is_active(result.observation, argument)
+        reward = subtask.reward_for_ending(result.observation, argument, terminated)
+        yield Reading(f"The pseudo_reward {of}", reward, ends)

@@ -1,0 +1,1 @@
+"""The one generation loop, and held-out scores as plain data."""

@@ -1,0 +1,189 @@
+"""Scores of champions as they are loaded, on random streams that selection never saw."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+import jax
+import numpy as np
+
+from jaxmaxq.base.arrays import Floats, Indices, Mask, pick
+from jaxmaxq.config.setup import Run, Setup
+from jaxmaxq.engine import cluster
+from jaxmaxq.engine.engine import Engine, Scores, Status, assess
+from jaxmaxq.engine.jobs import Purpose, jobs_by_run, policy_rates
+from jaxmaxq.lifetime.usage import Extreme
+from jaxmaxq.maxq.model import Rates
+from jaxmaxq.policy.policy import Champions
+from jaxmaxq.search.records import Snapshot
+from jaxmaxq.search.selection import fittest
+from jaxmaxq.search.stopping import Limits
+from jaxmaxq.storage.generations_csv import write_csv
+from jaxmaxq.task.task import SIGNS, Task
+from jaxmaxq.training.summary import LIKE_RANDOM, NO_REWARD, RunResult, Summary, greedy_as_in
+
+WANTED_STEPS, TRAINING_SHARE = 20_000, 1 / 128
+"""A held-out lifetime has trials for about so many steps, or this share of the run's if fewer."""
+
+MOST_STEPS = 2**20
+"""Of a held-out trial. Nor does one start after so many, unless many trials were asked for."""
+
+RANDOM_STEPS = 4000
+"""The same, for random play."""
+
+SURE = 3.0
+"""The standard errors by which exploring must win, for a champion to go on with it."""
+
+ENOUGH_LIFETIMES = 8
+
+
+class Score(NamedTuple):
+    """[R] Means per trial."""
+
+    steps: Floats
+    returns: Floats
+    fitness: Floats  # one of those; higher is better
+    error: Floats  # its standard error
+    failures: Indices  # lifetimes in which no leaf could run, or values had diverged
+    ceiling: Floats  # the fitness of the best lifetime, if there are enough to tell
+
+    def beats(self, other: "Score", errors: float) -> Mask:
+        """One disaster gives the other a huge standard error, but no claim to be better."""
+        upside = np.minimum(errors * other.error, other.ceiling - other.fitness)
+        rounding = 1e-6 * np.abs(other.fitness)
+        return self.fitness - other.fitness > np.hypot(errors * self.error, upside) + rounding
+
+
+class Evaluator:
+    """Plays the champion of each run in a snapshot."""
+
+    def __init__(
+        self, setup: Setup, runs: Sequence[Run], engine: Engine, snapshot: Snapshot
+    ) -> None:
+        self._setup, self._runs, self._engine = setup, runs, engine
+        self._masks, learners = snapshot.champions()
+        self._store, latest = engine.store(learners, 1), snapshot.latest()
+        self._least = np.array([run.evolution.trials for run in runs])
+        trial_steps = latest.mean_steps[fittest(latest.merit)]
+        wanted = np.minimum(snapshot.env_steps * TRAINING_SHARE, WANTED_STEPS) / trial_steps
+        self._trials = np.fmax(self._least, wanted).astype(int)
+
+    def choose(self, greedy: Mask | bool | None) -> tuple[Mask, Score]:
+        """[R] Who is to be greedy, unless that is given, and scores by which to rank the runs.
+
+        Where observations hide part of the state, a greedy policy can get stuck for good.
+        """
+        if greedy is not None:
+            return np.full(len(self._runs), greedy), self.score(greedy, Purpose.CHOOSING)
+        firm, exploring = (self.score(x, Purpose.CHOOSING) for x in (True, False))
+        greedy = ~exploring.beats(firm, SURE)
+        return greedy, jax.tree.map(partial(np.where, greedy), firm, exploring)
+
+    def score(self, greedy: Mask | bool, purpose: Purpose) -> Score:
+        setup = self._setup
+        rates = policy_rates(setup.model, self._runs, greedy, setup.config.evaluation.polling)
+        allowance = np.clip(self._least * RANDOM_STEPS, MOST_STEPS, 2**30)
+        return self._play(self._masks, rates, purpose, allowance, MOST_STEPS)
+
+    def score_random_play(self) -> Score:
+        """A hierarchy without edges falls back on a random leaf at every step."""
+        rates = policy_rates(self._setup.model, self._runs, greedy=False, polling=False)
+        rates = rates._replace(epsilon=rates.epsilon * 0 + 1)
+        nothing = np.zeros_like(self._masks)
+        return self._play(nothing, rates, Purpose.CHOOSING, RANDOM_STEPS, 8 * RANDOM_STEPS)
+
+    def _play(
+        self, masks: Mask, rates: Rates, purpose: Purpose, allowance: Indices | int, cutoff: int
+    ) -> Score:
+        task, repeats = self._setup.task, self._setup.config.evaluation.repeats
+        masks = np.repeat(masks[:, None], repeats, axis=1)
+        limits = {"trials": self._trials, "allowance": allowance, "cutoff": cutoff}
+        jobs = jobs_by_run(task.environment, self._runs, (purpose, 0), masks, rates, **limits)
+        rows = np.arange(len(jobs.trials)) // repeats
+        return _pooled(self._engine.run(self._store, rows, jobs, keep=False), len(masks), task)
+
+
+def summarize(
+    setup: Setup, engine: Engine, snapshot: Snapshot, earlier: Summary | None = None
+) -> Summary:
+    """Score every run's champion on held-out trials. Training's time is left at zero.
+
+    Champions explore, or not, as they did for an `earlier` result.
+    """
+    task, runs, env_steps = setup.task, setup.runs, snapshot.env_steps
+    masks, learners = snapshot.champions()
+    own = cluster.own_share(len(runs))
+    evaluator = Evaluator(setup, runs[own], engine, pick(snapshot, own))
+    # What is chosen by one set of trials owes part of its score in those to luck.
+    given = greedy_as_in(earlier, setup)[own] if earlier else setup.greedy
+    greedy, choosing = evaluator.choose(given)
+    scores = evaluator.score(greedy, Purpose.HELD_OUT)
+    examined = greedy, scores, choosing, evaluator.score_random_play()
+    greedy, scores, choosing, random = cluster.gather(examined, len(runs))
+    stopped = Limits(runs).reasons(snapshot.latest(), snapshot.generations, env_steps)
+    unrewarded = _never_rewarded(snapshot.notes.extremes, task.fitness)
+    shortfall = np.select([unrewarded, ~scores.beats(random, 2)], [NO_REWARD, LIKE_RANDOM], "")
+    sign = SIGNS[task.fitness]
+    results = [
+        RunResult(
+            seed=run.seed,
+            generations=int(snapshot.generations[k]),
+            env_steps=int(env_steps[k]),
+            heldout_steps=float(scores.steps[k]),
+            heldout_return=float(scores.returns[k]),
+            hierarchy=task.graph.hierarchy(masks[k]),
+            heldout_failures=int(scores.failures[k]),
+            diverged=int(np.sum(snapshot.records.status[k] == Status.DIVERGED)),
+            stopped=str(stopped[k]) or "unfinished",
+            sweep=run.swept,
+            heldout_error=float(scores.error[k]),
+            greedy=bool(greedy[k]),
+            choosing_score=float(sign * choosing.fitness[k]),
+            random_score=float(sign * random.fitness[k]),
+            shortfall=str(shortfall[k]) or None,
+        )
+        for k, run in enumerate(runs)
+    ]
+    champions = Champions(setup, masks, learners, greedy)
+    summary = Summary(int(env_steps.sum()), 0.0, engine.compile_seconds, task.fitness, results)
+    write_records = partial(write_csv, setup, snapshot.records)
+    return replace(summary, champions=champions, write_records=write_records)
+
+
+def _never_rewarded(extremes: Floats, fitness: str) -> Mask:
+    """[R] Whether training met nothing to tell a good trial from a bad one."""
+    highest, lowest = extremes[:, Extreme.REWARD], -extremes[:, Extreme.COST]
+    never_ended = extremes[:, Extreme.LENGTH] == 0
+    if fitness == "steps":
+        return never_ended
+    return (highest == lowest) & ((highest == 0) | (highest < 0) & never_ended)
+
+
+def _pooled(scores: Scores, runs: int, task: Task) -> Score:
+    """Over all the trials of each run's lifetimes."""
+    tally, by_steps = scores.tally, task.fitness == "steps"
+    steps, returns = with_failures(scores, runs, task.environment.step_limit)
+    failed = assess(scores)[0].reshape(runs, -1) != Status.OK
+    trials = np.maximum(tally.counted_trials, 1).reshape(runs, -1)
+    weights = np.where(failed, trials.max(1, keepdims=True), trials)
+
+    def mean(values: Floats) -> Floats:
+        return np.average(values, 1, weights)
+
+    own = steps if by_steps else returns
+    within = tally.counted_squares.reshape(runs, -1) / trials
+    within = np.where(failed, 0, within - (own - tally.first_score.reshape(runs, -1)) ** 2)
+    variance = mean(np.maximum(within, 0) + (own - mean(own)[:, None]) ** 2)
+    fitness, error = -own if by_steps else own, np.sqrt(variance / weights.sum(1))
+    ceiling = fitness.max(1) + (0 if fitness.shape[1] >= ENOUGH_LIFETIMES else np.inf)
+    return Score(mean(steps), mean(returns), mean(fitness), error, failed.sum(1), ceiling)
+
+
+def with_failures(scores: Scores, runs: int, limit: int) -> tuple[Floats, Floats]:
+    """[R, n] Each lifetime's mean steps and return. A failed one scores the step limit, and the
+    return of so many steps at the highest cost that its run has met, or at a cost of 1."""
+    _, steps, returns = (x.reshape(runs, -1) for x in assess(scores))
+    costs = scores.usage.extremes[..., Extreme.COST].reshape(runs, -1).astype(float)
+    worst = -float(limit) * np.max(costs, 1, keepdims=True, initial=1, where=np.isfinite(costs))
+    return np.nan_to_num(steps, nan=limit), np.where(np.isnan(returns), worst, returns)
