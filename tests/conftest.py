@@ -18,6 +18,7 @@ import jaxmaxq
 
 CACHE = Path(__file__).parents[1] / ".pytest_cache" / "user-cache"
 os.environ["XDG_CACHE_HOME"] = str(CACHE)
+os.environ["OPENBLAS_NUM_THREADS"] = "1"  # the workers, which start after this, fill the cores
 jaxmaxq.cache_compilations()
 gc.set_threshold(50_000)  # tracing makes millions of objects, and few cycles
 

@@ -28,6 +28,8 @@ CPU_OPTIONS: dict[str, object] = {
 }
 # Never add xla_cpu_copy_insertion_use_region_analysis: it lets in-place writes overtake reads.
 
+UNOPTIMIZED: dict[str, object] = {"xla_backend_optimization_level": 0}  # for what runs briefly
+
 _ONLY_AS_KERNELS = re.compile(r"stablehlo\.(custom_call|sort|fft)|chlo\.top_k")
 
 

@@ -12,7 +12,6 @@ from jaxmaxq.base.arrays import Indices, Tree, pick
 from jaxmaxq.base.caches import Cache
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import cache_folder
-from jaxmaxq.compute.streams import as_key
 from jaxmaxq.config.setup import Run
 from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import Purpose, draw_keys, generator, jobs_by_run, run_rates, skill_slots
@@ -26,8 +25,7 @@ def newborns(model: Model, runs: Sequence[Run]) -> LearnerState:
     """[R] Weights that have learned nothing."""
     keys = np.array([draw_keys(generator(run.seed, Purpose.WEIGHTS), 1)[0, 0] for run in runs])
     betas = np.array([run.learning.beta_start for run in runs], np.float32)
-    learners = jax.jit(jax.vmap(lambda key, beta: model.newborn(as_key(key), beta)))(keys, betas)
-    return jax.tree.map(np.array, learners)
+    return jax.tree.map(np.array, model.newborns(keys, betas))
 
 
 def pretrain(model: Model, engine: Engine, runs: Sequence[Run], learners: LearnerState) -> None:

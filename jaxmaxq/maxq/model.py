@@ -13,6 +13,7 @@ from jaxmaxq.approximators.linear import RBF, Table
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.packing import Packing
+from jaxmaxq.compute.streams import as_key
 from jaxmaxq.maxq.curiosity import Curiosity
 from jaxmaxq.maxq.nodes import Nodes
 from jaxmaxq.maxq.scales import Scales, first_scales
@@ -87,6 +88,7 @@ class Model:
         self.curiosity = self._function(ROOT, averages=False)
         _, observation = task.environment.shapes()
         self.packing = Packing(observation)
+        self.newborns = jax.jit(jax.vmap(lambda key, beta: self.newborn(as_key(key), beta)))
 
     @cached_property
     def shapes(self) -> LearnerState:

@@ -18,10 +18,10 @@ pytestmark = pytest.mark.xdist_group("corridor")
 TASK = "corridor:make_task"
 
 PROGRAM = """
-import os, signal, sys
+import os, signal
 import jaxmaxq
 
-def search(out, method, dies_at=None):
+def search(method, out, until=None):
     settings = {"method": method, "runs": 2, "evolution": {"generations": 6}}
     settings["checkpoint"] = {"every_seconds": 0}
     evolution = jaxmaxq.Evolution("corridor:make_task", out=out, resume=True, **settings)
@@ -30,14 +30,15 @@ def search(out, method, dies_at=None):
         if evolution.standing.generation in (0, 4):
             evolution.put(proposal, run=1, place=2, hierarchy="by_hand")
         lifetimes = evolution.evaluate(proposal)
-        if evolution.standing.generation == dies_at:
-            os.kill(os.getpid(), signal.SIGKILL)
+        if evolution.standing.generation == until:
+            break
         evolution.tell(lifetimes.fitness - proposal.masks.sum(-1))
-    return evolution.result()
+    return evolution
 
 if __name__ == "__main__":
     jaxmaxq.cache_compilations()
-    search("killed", sys.argv[1], dies_at=3)
+    under_way = [search(method, method, until=3) for method in ("adaptive", "paper")]
+    os.kill(os.getpid(), signal.SIGKILL)
 """
 
 
@@ -48,16 +49,17 @@ def play(evolution, generations):
     return evolution
 
 
-@pytest.mark.parametrize("method", ["adaptive", "paper"])
-def test_a_search_of_ones_own_resumes_after_a_kill_with_the_same_records(method):
-    killed = subprocess.run(
-        [sys.executable, "-c", PROGRAM, method], env=os.environ | {"PYTHONPATH": search_path()}
-    )
-    assert killed.returncode == -signal.SIGKILL and saved(Path("killed"))[-1] == 3
+def test_a_search_of_ones_own_resumes_after_a_kill_with_the_same_records():
+    variables = os.environ | {"PYTHONPATH": search_path()}
+    killed = subprocess.run([sys.executable, "-c", PROGRAM], env=variables)
+    assert killed.returncode == -signal.SIGKILL
     exec(PROGRAM, program := {"__name__": "program"})
-    resumed, unbroken = (program["search"](out, method) for out in ("killed", "unbroken"))
-    assert records(Path("killed")) == records(Path("unbroken"))
-    assert resumed.runs == unbroken.runs == Result.load("killed").runs
+    for method in "adaptive", "paper":
+        folder, whole = Path(method), Path(f"whole-{method}")
+        assert saved(folder)[-1] == 3
+        resumed, unbroken = (program["search"](method, out).result() for out in (folder, whole))
+        assert records(folder) == records(whole)
+        assert resumed.runs == unbroken.runs == Result.load(folder).runs
 
 
 def test_left_unchanged_it_fills_the_folder_as_evolve_does(unbroken, reporting):

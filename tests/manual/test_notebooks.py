@@ -1,7 +1,7 @@
 """Each notebook runs from top to bottom in a kernel of its own, with its training cut short.
 
 `.ci/versions colab` names a kernel like Colab's in COLAB_KERNEL, and the first cell then installs
-into that kernel's environment from the package index. Otherwise it installs the package alone.
+into that kernel's environment from the package index. Otherwise one installs the package alone.
 """
 
 import os
@@ -40,7 +40,8 @@ assert version("jax") == version("jax-cuda12-plugin") == version("jax-cuda12-pjr
 import flax.linen, optax, orbax.checkpoint  # the kernel had its own, which fail with a newer jax
 """
 SHRINK = """
-import sys, pytest
+import gc, sys, pytest
+gc.set_threshold(50_000)
 sys.path += {folders!r}
 from sharing import share_tasks
 from shrinking import shrink
@@ -76,7 +77,7 @@ def run(tmp_path, tmp_path_factory, worker_id):
         client = NotebookClient(notebook, timeout=600, **options)
         client.execute(cwd=tmp_path / "notebooks", env=variables)
 
-    def run(notebook, before=""):
+    def run(notebook, before="", installs=False):
         """All that it shows, as text."""
         installing = notebook.cells[0]
         notebook.cells.insert(1, new_code_cell(shrinking + before))
@@ -84,6 +85,9 @@ def run(tmp_path, tmp_path_factory, worker_id):
             checks = [new_code_cell(BEFORE_INSTALLING), new_code_cell(AFTER_INSTALLING)]
             notebook.cells[:1] = checks[0], installing, checks[1]
             execute(notebook, variables, kernel_name=COLAB_KERNEL)
+        elif not installs:  # all open with the same cell
+            del notebook.cells[0]
+            execute(notebook, variables)
         else:
             installing.source = installing.source.replace(" {plugins}", "")  # they need an index
             execute(notebook, variables | PIP_OFFLINE | {"PIP_TARGET": str(tmp_path / "installed")})
@@ -148,7 +152,7 @@ def test_the_quick_start_runs_and_goes_on_from_a_mounted_drive(run, tmp_path):
     training, tell = notebook.cells[k], "print('Generations:', result.best.generations)"
     again = [with_steps(training, 1), new_code_cell(tell), training, new_code_cell(tell)]
     notebook.cells[k : k + 1] = again
-    shown = run(notebook, LIKE_COLAB)
+    shown = run(notebook, LIKE_COLAB, installs=True)
     assert re.findall(r"Generations: (\d+)", shown) == ["1", "3"]
     folder = tmp_path / "notebooks" / "drive" / "MyDrive" / "jaxmaxq" / "foraging-e1"
     assert {"report.html", "champion.jax"} <= {path.name for path in folder.iterdir()}

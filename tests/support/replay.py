@@ -9,7 +9,7 @@ from recursive_maxq import ROUNDING, Tick
 
 from jaxmaxq.base.arrays import pick, stack
 from jaxmaxq.compute.control import LANES
-from jaxmaxq.compute.xla import compile_fastest
+from jaxmaxq.compute.xla import UNOPTIMIZED, compile_fastest
 from jaxmaxq.engine.jobs import draw_keys, make_jobs
 from jaxmaxq.lifetime import trials as lifetime
 from jaxmaxq.maxq.availability import adjacency_of
@@ -86,7 +86,7 @@ class Recorder:
         arguments, record = (jobs, stack(learners), *random), partial(_record, model)
         if self.mode == "vmap":
             lanes = jax.vmap(record, axis_name=LANES)
-            self.program = self.program or jax.jit(lanes)
+            self.program = self.program or jax.jit(lanes, compiler_options=UNOPTIMIZED)
             together = jax.device_get(self.program(*arguments))
             results = [pick(together, k) for k in range(count)]
         else:
@@ -116,7 +116,7 @@ def _reader(model):
             )
         return values
 
-    return jax.jit(jax.vmap(read, (None, 0)))
+    return jax.jit(jax.vmap(read, (None, 0)), compiler_options=UNOPTIMIZED)
 
 
 def follow(model, reference, rates, recording, probes=40):

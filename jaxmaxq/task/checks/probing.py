@@ -12,6 +12,7 @@ from jax.typing import ArrayLike
 
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
+from jaxmaxq.compute.xla import UNOPTIMIZED
 from jaxmaxq.task.environment import TimeStep
 from jaxmaxq.task.inputs import Continuous, Unset, read
 from jaxmaxq.task.ranges import GIVE_BOUNDS, checks
@@ -51,7 +52,7 @@ def probe(task: Task) -> None:
         keys = jax.random.split(key, 1 + min(STEPS, task.environment.step_limit))
         return lax.scan(partial(step, params), task.environment.reset(params, keys[0]), keys[1:])[1]
 
-    @jax.jit
+    @partial(jax.jit, compiler_options=UNOPTIMIZED)
     def trials(params: Tree) -> Tree:
         return lax.map(partial(trial, params), jax.random.split(jax.random.key(0), TRIALS))
 

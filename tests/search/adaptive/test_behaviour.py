@@ -17,6 +17,7 @@ from recursive_maxq import ROOT, RecursiveMaxQ, Subtask
 import jaxmaxq
 from jaxmaxq import Action, Composite
 from jaxmaxq.base.arrays import pick, stack
+from jaxmaxq.compute.xla import UNOPTIMIZED
 from jaxmaxq.engine.watching import watch
 from jaxmaxq.maxq.availability import adjacency_of, find_available
 from jaxmaxq.maxq.model import Model
@@ -40,7 +41,7 @@ def available_at(model, masks, observations):
         return find_available(model, adjacency_of(model, mask), model.packing.pack(observation))
 
     both = jax.vmap(jax.vmap(one, (0, None)), (None, 0))
-    return jax.device_get(jax.jit(both)(masks, stack(observations)))
+    return jax.device_get(jax.jit(both, compiler_options=UNOPTIMIZED)(masks, stack(observations)))
 
 
 def remembered(words):
