@@ -39,8 +39,8 @@ def pretrain(model: Model, engine: Engine, runs: Sequence[Run], learners: Learne
             missing[run] = key
         else:
             file = io.BytesIO(content)
-            for weights in skills:
-                file.readinto(weights[run : run + 1].data)
+            for x in skills:
+                x[run : run + 1].flat = np.frombuffer(file.read(x[0].nbytes), x.dtype)
     if missing:
         _run_lessons(engine, lessons, learners, np.array(list(missing)))
         cache.update({key: b"".join(x[k].tobytes() for x in skills) for k, key in missing.items()})

@@ -34,7 +34,7 @@ def handling(numbers: Sequence[int], handler: Any) -> Iterator[None]:
 
 def reclaim_sigterm() -> None:
     """`jax.distributed.initialize` replaces Python's handler from C, with one that does nothing."""
-    with handling([signal.SIGTERM], signal.SIG_DFL):
+    with handling([signal.SIGTERM], signal.getsignal(signal.SIGTERM) or signal.SIG_DFL):
         pass
 
 
