@@ -121,6 +121,9 @@ def test_commands_in_the_same_second_get_folders_of_their_own(monkeypatch):
         (f"{CORRIDOR} runs=100000 evaluation.repeats=100000", "GiB of memory"),
         (f"{CORRIDOR} reuse.weights=nowhere", "nowhere does not exist"),
         (f"{CORRIDOR} reuse.weights=~no-such-user", "does not exist"),
+        (f"{CORRIDOR} runs=1,2", "a list in [brackets]"),
+        (f"{CORRIDOR} runs=100000 learning.alpha=[0.1,0.2]", "makes 200,000 runs"),
+        ("evolution.trials=10000000", "at this task's step limit"),
         ("--resume", "holds no run to resume"),
     ],
 )
