@@ -142,7 +142,7 @@ class Evolution(AbstractContextManager["Evolution"]):
             raise UserError(f"Run {run} has stopped, so nobody can be put in it.")
         mask = self.graph.mask(as_hierarchy(self._loop.setup.task, hierarchy, "hierarchy"))
         here, source = (run, place), FRESH if parent is None else parent
-        stale = outdated(self.graph, self.latest.masks[run, source], mask)
+        stale = outdated(self.graph, self._loop.populations.latest.masks[run, source], mask)
         proposal.masks[here], proposal.plan[here] = mask, np.where(stale, FRESH, source)
         proposal.parent[here], proposal.donor[here] = source, -1
         proposal.pace[here] = 1

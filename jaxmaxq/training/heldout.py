@@ -175,7 +175,7 @@ def _pooled(scores: Scores, runs: int, task: Task) -> Score:
     within = tally.counted_squares.reshape(runs, -1) / trials
     within = np.where(failed, 0, within - (own - tally.first_score.reshape(runs, -1)) ** 2)
     variance = mean(np.maximum(within, 0) + (own - mean(own)[:, None]) ** 2)
-    fitness, error = -own if by_steps else own, np.sqrt(variance / weights.sum(1))
+    fitness, error = SIGNS[task.fitness] * own, np.sqrt(variance / weights.sum(1))
     ceiling = fitness.max(1) + (0 if fitness.shape[1] >= ENOUGH_LIFETIMES else np.inf)
     return Score(mean(steps), mean(returns), mean(fitness), error, failed.sum(1), ceiling)
 
