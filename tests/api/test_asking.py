@@ -1,13 +1,12 @@
 """`Evolution`: the generation loop in the user's hands."""
 
-import re
-
 import depot
 import numpy as np
 import pytest
 from depot import BY_HAND, designed, play
+from driving import fails_with
 
-from jaxmaxq import Evolution, UserError
+from jaxmaxq import Evolution
 from jaxmaxq.base.arrays import pick
 
 pytestmark = pytest.mark.xdist_group("depot")
@@ -19,10 +18,6 @@ FLAT = {"root": ["left", "right"]}
 def start(task=None, generations=3, population=4, initial=(), **settings):
     evolution = {"generations": generations, "population": population, "initial": initial}
     return Evolution(task or designed(), evolution=evolution, **settings)
-
-
-def fails_with(message):
-    return pytest.raises(UserError, match=re.escape(message))
 
 
 @pytest.mark.parametrize("method", ["adaptive", "paper"])

@@ -1,12 +1,11 @@
 """Configs, arenas and hierarchies read as people save them, or say what is wrong."""
 
-import re
 from contextlib import suppress
 from pathlib import Path
 
 import corridor
 import pytest
-from driving import HERE
+from driving import HERE, fails_with
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from jaxmaxq_envs.cyber_rodent.arena import load_arena
@@ -50,10 +49,6 @@ def written(content, name="mon fichier é #1.yaml"):
 
 def config(*words):
     return layers.to_config(layers.from_words(words))
-
-
-def fails_with(message):
-    return pytest.raises(UserError, match=re.escape(message))
 
 
 @pytest.mark.parametrize("save", SAVED_AS.values(), ids=SAVED_AS)

@@ -57,6 +57,12 @@ FROM_EVENTS = {
     "until holding": ["left"],
     "while holding": ["right"],
 }
+UPPER, LOWER = "until holding and not inside seeing load", "while inside seeing cell"
+NESTED = {
+    "root": [UPPER, LOWER, "left", "right"],
+    UPPER: [LOWER, "left", "right"],
+    LOWER: ["left", "right"],
+}
 SKILLED = {"root": ["fetch", "onward"], "fetch": ["left"]}
 
 

@@ -2,14 +2,17 @@
 
 import csv
 import os
+import re
 import subprocess
 import sys
 import time
 from pathlib import Path
 
 import corridor
+import pytest
 from typer.testing import CliRunner
 
+from jaxmaxq import UserError
 from jaxmaxq.commands.application import application
 from jaxmaxq.commands.evaluate import evaluate as evaluate_command
 from jaxmaxq.commands.train import train as train_command
@@ -58,6 +61,10 @@ def refusal(result):
     message = result.stderr[result.stderr.index("Error: ") :]
     assert len(message) < 1000
     return message
+
+
+def fails_with(message):
+    return pytest.raises(UserError, match=re.escape(message))
 
 
 def launch(*words, python=sys.executable, **environment):

@@ -1,28 +1,18 @@
 """The genes of blanks and hidden inputs, and the words for them."""
 
-import re
 from dataclasses import replace
 
 import depot
 import pytest
-from depot import CELL, EVENTS, HOLDING, MOVES, discovered, sample
+from depot import CELL, EVENTS, HOLDING, MOVES, NESTED, discovered, sample
+from driving import fails_with
 
 import jaxmaxq
-from jaxmaxq import Composite, UserError
+from jaxmaxq import Composite
 from jaxmaxq.config.hierarchies import as_hierarchy
 from jaxmaxq.task.graph import Graph
 
 GRAPH = discovered().graph
-UPPER, LOWER = "until holding and not inside seeing load", "while inside seeing cell"
-NESTED = {
-    "root": [UPPER, LOWER, "left", "right"],
-    UPPER: [LOWER, "left", "right"],
-    LOWER: ["left", "right"],
-}
-
-
-def fails_with(message):
-    return pytest.raises(UserError, match=re.escape(message))
 
 
 def test_labels_say_what_a_mask_holds():

@@ -1,6 +1,5 @@
 """Blanks as they learn and evolve, against the designed subtasks that they stand for."""
 
-import re
 from dataclasses import replace
 
 import chex
@@ -8,24 +7,15 @@ import depot
 import jax
 import numpy as np
 import pytest
-from depot import CELL, FROM_EVENTS, HOLDING, MOVES, discovered, sample
+from depot import CELL, FROM_EVENTS, HOLDING, MOVES, NESTED, discovered, sample
+from driving import fails_with
 
-from jaxmaxq import Composite, UserError
+from jaxmaxq import Composite
 from jaxmaxq.engine import engine
 
 pytestmark = pytest.mark.xdist_group("depot")
 
 GRAPH, BUDGET = discovered().graph, {"max_env_steps": 60_000}
-UPPER, LOWER = "until holding and not inside seeing load", "while inside seeing cell"
-NESTED = {
-    "root": [UPPER, LOWER, "left", "right"],
-    UPPER: [LOWER, "left", "right"],
-    LOWER: ["left", "right"],
-}
-
-
-def fails_with(message):
-    return pytest.raises(UserError, match=re.escape(message))
 
 
 def test_a_discovered_subtask_learns_exactly_what_the_same_designed_composite_does():
