@@ -163,11 +163,16 @@ class AdaptiveSearch:
         return (choices > 0) | self._graph.members(masks)[..., self._learning_skills].any(-1)
 
     def _anchor(self, past: Past) -> Floats:
-        """[R, P] The weight in the race of the oldest individuals with the anchors' masks."""
+        """[R, P] The weight in the race of those that were born as anchors.
+
+        A mask does not tell them, as others may have it with another γ or trust.
+        """
         latest, chosen = past.latest, np.zeros(past.latest.status.shape, bool)
+        first_places = np.where(np.isfinite(latest.merit), past.first_places(), -1)
         for k, run in enumerate(past.runs):
-            for mask, _, _ in self._anchors(run):
-                fits = (latest.masks[k] == mask).all(-1) & np.isfinite(latest.merit[k]) & ~chosen[k]
+            for place, anchor in enumerate(self._anchors(run), len(self._setup.initial_masks)):
+                # A user may have put another in its place, and a copy of it may have been born.
+                fits = (first_places[k] == place) & (latest.masks[k] == anchor.mask).all(-1)
                 chosen[k, (fits * latest.age[k]).argmax()] |= fits.any()
         weight = ANCHOR / np.sqrt(1 + past.generations[:, None] / ANCHOR_GENERATIONS)
         weight = np.maximum(weight, LEAST_ANCHOR * self._setup.model.robust)
