@@ -60,10 +60,7 @@ class Situations:
 
     def behaviour(self, masks: Mask) -> Behaviour:
         """Of `masks` [R, hierarchies, width]."""
-        genes, nodes = self._graph.genes, self._nodes
-        conditions, events = {}, self._event_flags[:, None]
-        for slot, places in zip(genes.discovered, genes.conditions, strict=True):
-            conditions[slot] = [*map(_pack, evaluate_conditions(masks[:, :, None, places], events))]
+        genes, nodes, conditions = self._graph.genes, self._nodes, self._conditions(masks)
         runnable, open_calls = self._who_can_run(masks, conditions)
         reached = np.zeros_like(runnable)
         reached[ROOT] = runnable[ROOT]
@@ -89,6 +86,32 @@ class Situations:
         by_word = _digest(np.concatenate(parts))  # apart, so that padding changes nothing
         functional = (runnable[ROOT] == self._known).all(-1)
         return Behaviour(functional, choices / self._count, _digest(np.moveaxis(by_word, -1, 0)))
+
+    def weighed(self, masks: Mask) -> Mask:
+        """[R, hierarchies, E] The edges that can bear on a choice without being taken.
+
+        A caller with several children to choose from reads the value of each, which rests on all
+        the calls that are open below it.
+        """
+        graph, nodes = self._graph, self._nodes
+        runnable, open_calls = self._who_can_run(masks, self._conditions(masks))
+        read, weighed = np.zeros_like(runnable), np.zeros(masks.shape, bool)
+        for node, slot, _ in nodes.composites():
+            callees, calls = open_calls[node]
+            edges = [edge.index for edge in graph.calls[slot] for _ in nodes.of(edge.child)]
+            reading = read[node] | _twice(calls) & runnable[node]
+            for edge, callee, call in zip(edges, callees, calls, strict=True):
+                weighed[..., edge] |= (call & read[node]).any(-1)
+                read[callee] |= call & reading
+        return weighed[..., : len(graph.edges)]
+
+    def _conditions(self, masks: Mask) -> dict[int, list[Bits]]:
+        """For each discovered subtask's slot: where it may run, and where it is at its goal."""
+        genes, events = self._graph.genes, self._event_flags[:, None]
+        return {
+            slot: [*map(_pack, evaluate_conditions(masks[:, :, None, places], events))]
+            for slot, places in zip(genes.discovered, genes.conditions, strict=True)
+        }
 
     def _who_can_run(
         self, masks: Mask, conditions: dict[int, list[Bits]]

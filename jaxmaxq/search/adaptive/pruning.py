@@ -9,11 +9,9 @@ from jaxmaxq.task.graph import Graph
 
 
 def pruned(graph: Graph, situations: Situations, masks: Mask, used: Mask) -> Mask:
-    """[R, width] Without the edges that were never `used` [R, E], and then as small as it gets
+    """[R, width] Without the edges that its play does not rest on, and then as small as it gets
     by steps that leave its behaviour the same. It still serves every known situation."""
-    lean = masks.copy()
-    lean[:, : len(graph.edges)] &= used
-    lean = graph.prune(lean)
+    lean = _without_idle_edges(graph, situations, masks, used)
     enough = situations.behaviour(lean[:, None]).functional[:, 0] & used.any(1)
     masks = np.where(enough[:, None], lean, masks)
     while True:
@@ -30,6 +28,21 @@ def pruned(graph: Graph, situations: Situations, masks: Mask, used: Mask) -> Mas
             return masks
         best = at(smaller, savings.argmax(1)[:, None])[:, 0]
         masks = np.where(savings.any(1)[:, None], best, masks)
+
+
+def _without_idle_edges(graph: Graph, situations: Situations, masks: Mask, used: Mask) -> Mask:
+    """An edge that was never `used` [R, E] stays if a caller weighs it. It may be the best child
+    just where its parent is not called, and the parent may seem worth calling there without it.
+
+    A caller that loses edges may have nothing left to weigh, so this repeats.
+    """
+    while True:
+        lean = masks.copy()
+        lean[:, : len(graph.edges)] &= used | situations.weighed(masks[:, None])[:, 0]
+        lean = graph.prune(lean)
+        if (lean == masks).all():
+            return lean
+        masks = lean
 
 
 def _smaller(graph: Graph, masks: Mask) -> Mask:
