@@ -9,7 +9,7 @@ from jaxmaxq.task.graph import Graph
 
 def ranking(fitness: Floats) -> Indices:
     """[..., P] Individuals from best to worst. One without a finite fitness comes last."""
-    return np.argsort(np.where(np.isfinite(fitness), -fitness, np.inf), axis=-1, kind="stable")
+    return np.where(np.isfinite(fitness), -fitness, np.inf).argsort(-1, kind="stable")
 
 
 def fittest(fitness: Floats) -> tuple[Indices, Indices]:
@@ -31,5 +31,5 @@ def weighted_choice(weights: NDArray[np.generic], draws: Floats) -> Indices:
     """[...] A place along the last axis, in proportion to its weight."""
     if not weights.shape[-1]:
         return np.zeros(weights.shape[:-1], int)
-    bounds = np.cumsum(weights, axis=-1, dtype=np.float64)
+    bounds = weights.cumsum(-1, dtype=np.int32 if weights.dtype == bool else np.float64)
     return (bounds > draws[..., None] * bounds[..., -1:]).argmax(-1)

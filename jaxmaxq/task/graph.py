@@ -3,10 +3,11 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from jaxmaxq.base.arrays import Mask
+from jaxmaxq.base.arrays import Indices, Mask
 from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.task.genes import Genes
 from jaxmaxq.task.hierarchy import Hierarchy, subtask_of
@@ -28,11 +29,20 @@ class Edge:
     binding: Reader | None
 
 
+class _Layer(NamedTuple):
+    """Slots that can be reached from those of earlier layers alone."""
+
+    slots: Indices  # [n]
+    edges: Indices  # [n, most] that lead to each
+    sources: Indices  # [n, most] the slots at their other ends
+
+
 class Graph:
     """Subtasks in slots: the root first, parents before children, leaves last.
 
     Attributes:
         calls: For each composite, its candidate edges.
+        first_edge, edge_count: [composites] Where those lie among all edges.
         parent, child: [edges] The slots that each edge joins.
         depth: [slots] The longest path from the root.
         height: [slots] The longest path to a leaf.
@@ -59,6 +69,8 @@ class Graph:
         for composite, calls in zip(self.composites, self.calls, strict=True):
             if not calls:
                 raise UserError(f"No subtask lists '{composite.name}' among its parents.")
+        self.first_edge = np.array([calls[0].index for calls in self.calls])
+        self.edge_count = np.array([len(calls) for calls in self.calls])
         self.parent = np.array([edge.parent for edge in self.edges])
         self.child = np.array([edge.child for edge in self.edges])
         self.genes = Genes(self.composites, self.parent.tolist())
@@ -67,6 +79,8 @@ class Graph:
         for down, up in zip(self.edges, reversed(self.edges), strict=True):
             self.depth[down.child] = max(self.depth[down.child], self.depth[down.parent] + 1)
             self.height[up.parent] = max(self.height[up.parent], self.height[up.child] + 1)
+        self._downward = _layers(self.depth, self.parent, self.child)
+        self._upward = _layers(self.height, self.child, self.parent)
 
     def slot(self, name: str) -> int:
         if name not in self.names:
@@ -75,17 +89,11 @@ class Graph:
 
     def below(self, masks: Mask, start: Mask) -> Mask:
         """[..., slots]: the `start` slots, and all that they reach through the masks' edges."""
-        found = np.broadcast_to(start, (*masks.shape[:-1], len(self.subtasks))).copy()
-        for edge in self.edges:
-            found[..., edge.child] |= found[..., edge.parent] & masks[..., edge.index]
-        return found
+        return _spread(self._downward, masks, start)
 
     def above(self, masks: Mask, start: Mask) -> Mask:
         """[..., slots]: the `start` slots, and all that reach them through the masks' edges."""
-        found = start.copy()
-        for edge in reversed(self.edges):
-            found[..., edge.parent] |= found[..., edge.child] & masks[..., edge.index]
-        return found
+        return _spread(self._upward, masks, start)
 
     def members(self, masks: Mask) -> Mask:
         """[..., slots]: the subtasks that each hierarchy holds."""
@@ -97,8 +105,7 @@ class Graph:
 
     def calling(self, masks: Mask) -> Mask:
         """[..., composites]: those that have a child."""
-        starts = [calls[0].index for calls in self.calls]
-        return np.logical_or.reduceat(masks[..., : len(self.edges)], starts, axis=-1)
+        return np.logical_or.reduceat(masks[..., : len(self.edges)], self.first_edge, axis=-1)
 
     def childless(self, masks: Mask) -> Mask:
         """[..., composites]: members that have nothing to call."""
@@ -160,6 +167,32 @@ class Graph:
             first = next((label for label in waiting if label not in called), waiting[0])
             slots[waiting.pop(waiting.index(first))] = slot
         return slots
+
+
+def grouped(owners: Indices, wanted: Indices) -> Indices:
+    """[wanted, most] The places in `owners` of each. Shorter rows repeat theirs, which changes
+    nothing under `any`."""
+    places = [np.flatnonzero(owners == owner) for owner in wanted]
+    most = max(map(len, places))
+    return np.array([np.resize(own, most) for own in places])
+
+
+def _layers(level: Indices, source: Indices, target: Indices) -> list[_Layer]:
+    """For each `level` [slots] but the first. `source` and `target` [edges] are slots."""
+    layers = []
+    for slots in (np.flatnonzero(level == k) for k in range(1, level.max() + 1)):
+        edges = grouped(target, slots)
+        layers.append(_Layer(slots, edges, source[edges]))
+    return layers
+
+
+def _spread(layers: Sequence[_Layer], masks: Mask, start: Mask) -> Mask:
+    """It works with the hierarchies on the last axis, where NumPy's loops are long."""
+    found = np.empty((start.shape[-1], *masks.T.shape[1:]), bool)
+    found.T[:] = start
+    for slots, edges, sources in layers:
+        found[slots] |= (found[sources] & masks.T[edges]).any(1)
+    return found.T
 
 
 def _ways_to_call(subtask: Subtask) -> Mapping[str, Reader | None]:

@@ -6,6 +6,7 @@ Where it has nothing to work on, it changes nothing.
 
 from collections.abc import Callable
 from functools import lru_cache
+from itertools import pairwise
 
 import numpy as np
 
@@ -31,8 +32,7 @@ def move_edge(graph: Graph, masks: Mask, draws: Floats) -> None:
     """One of its ends goes elsewhere."""
     edges = _edges(graph, masks)
     old = weighted_choice(edges, draws[:, 0])
-    beside = (graph.parent == graph.parent[old, None]) | (graph.child == graph.child[old, None])
-    new = _one_of(beside & ~edges & graph.calling(masks)[:, graph.parent], draws[:, 1])
+    new = _one_of(_beside(graph)[old] & ~edges & graph.calling(masks)[:, graph.parent], draws[:, 1])
     edges[np.arange(len(edges)), old] = ~new.any(1)
     edges |= new
 
@@ -102,12 +102,15 @@ def operators_for(graph: Graph) -> list[Operator]:
 
 def mutate(graph: Graph, masks: Mask, draws: Floats) -> Mask:
     """Legal hierarchies, one random operator away. `draws` is [n, 3 + `sampling.completions`]."""
-    operators, masks = operators_for(graph), masks.copy()
-    kinds = (draws[:, 0] * len(operators)).astype(int)
-    for kind, operator in enumerate(operators):
-        own = masks[kinds == kind]
-        operator(graph, own, draws[kinds == kind, 1:3])
-        masks[kinds == kind] = own
+    operators = operators_for(graph)
+    kinds = (draws[:, 0] * len(operators)).astype(np.uint8)
+    order = kinds.argsort(kind="stable")
+    by_kind, own_draws = masks[order], draws[order, 1:3]
+    bounds = kinds[order].searchsorted(range(len(operators) + 1)).tolist()
+    for operator, (start, stop) in zip(operators, pairwise(bounds), strict=True):
+        operator(graph, by_kind[start:stop], own_draws[start:stop])
+    masks = np.empty_like(masks)
+    masks[order] = by_kind
     return complete(graph, masks, draws[:, 3:])
 
 
@@ -116,7 +119,7 @@ def trim(graph: Graph, masks: Mask, uses: Indices, draws: Floats) -> Mask:
 
     Exploration alone gives an edge some use, so the share ranges from 1% to all.
     """
-    busiest = np.maximum.reduceat(uses, [calls[0].index for calls in graph.calls], axis=-1)
+    busiest = np.maximum.reduceat(uses, graph.first_edge, axis=-1)
     masks = masks.copy()
     masks[:, : len(graph.edges)] &= uses >= busiest[:, graph.parent] * 0.01 ** draws[:, None]
     return graph.prune(masks)
@@ -128,7 +131,14 @@ def _edges(graph: Graph, masks: Mask) -> Mask:
 
 def _one_of(flags: Mask, draws: Floats) -> Mask:
     """In each row, one of the true flags alone."""
-    return flags & (np.arange(flags.shape[1]) == weighted_choice(flags, draws)[:, None])
+    counts = flags.cumsum(1, dtype=np.int32)
+    return flags & (counts == (draws[:, None] * counts[:, -1:]).astype(np.int32) + 1)
+
+
+@lru_cache(maxsize=8)
+def _beside(graph: Graph) -> Mask:
+    """[E, E] Whether two edges have an end in common."""
+    return (graph.parent == graph.parent[:, None]) | (graph.child == graph.child[:, None])
 
 
 @lru_cache(maxsize=8)

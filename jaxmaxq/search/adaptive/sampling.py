@@ -42,10 +42,9 @@ def completions(graph: Graph) -> int:
 def complete(graph: Graph, masks: Mask, draws: Floats) -> Mask:
     """Make the masks legal: a composite without children gets one, and a discovered one without
     conditions gets one or two. They are changed in place."""
-    calling, count = graph.calling(masks), len(graph.composites)
-    for slot, calls in enumerate(graph.calls):
-        child = calls[0].index + (draws[:, slot] * len(calls)).astype(int)
-        masks[np.arange(len(masks)), child] |= ~calling[:, slot]
+    (rows, slots), count = np.nonzero(~graph.calling(masks)), len(graph.composites)
+    choices = draws[rows, slots] * graph.edge_count.astype(draws.dtype)[slots]
+    masks[rows, graph.first_edge[slots] + choices.astype(int)] = True
     for k, places in enumerate(graph.genes.conditions):
         rows = np.flatnonzero(~masks[:, places].any((1, 2)))
         own = draws[rows, count + 3 * k : count + 3 * k + 3]
