@@ -305,6 +305,16 @@ def test_pruning_drops_what_was_never_used_unless_the_root_could_then_get_stuck(
     assert len(prune(needless | {"go": ["right"]}).edges) <= 4
 
 
+def test_pruning_keeps_an_unused_edge_below_a_choice_for_as_long_as_that_choice_stays():
+    deep = {"root": ["outer", "wait"], "outer": ["inner"], "inner": ["left", "right"]}
+    subtasks = [Composite("root"), Composite("outer", parents=["root"])]
+    subtasks += [Composite("inner", parents=["outer"]), Action("wait", 2, parents=["root"])]
+    subtasks += [Action(name, k, parents=["inner"]) for k, name in enumerate(deep["inner"])]
+    prune = pruning_of(subtasks)
+    assert prune(deep, [("inner", "left")]) == deep
+    assert prune(deep, [("inner", "left"), ("root", "wait")])["inner"] == ("right",)
+
+
 def test_pruning_stops_where_dissolving_a_shared_subtask_would_add_edges():
     callers = ["fetch", "bring"]
     leaf = partial(Action, action=1, parents=[*callers, "walk"])
