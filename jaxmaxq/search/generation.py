@@ -1,5 +1,6 @@
 """What passes between a search and the engine in one generation. Arrays are [R, P]."""
 
+from collections.abc import Iterator
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -62,10 +63,10 @@ class Past(NamedTuple):
     records: Records  # of all runs
     rows: Indices  # [R] these runs' places among those
 
-    def generators(self, purpose: Purpose) -> list[np.random.Generator]:
+    def generators(self, purpose: Purpose) -> Iterator[np.random.Generator]:
         """For the coming generation."""
         numbers = zip(self.runs, self.generations.tolist(), strict=True)
-        return [generator(run.seed, purpose, number) for run, number in numbers]
+        return (generator(run.seed, purpose, number) for run, number in numbers)
 
     def tried(self) -> Bits:
         """[R, n] The signature of every individual so far, and zeros."""

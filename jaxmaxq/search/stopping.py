@@ -6,6 +6,7 @@ import numpy as np
 
 from jaxmaxq.base.arrays import Floats, Indices, Mask, at
 from jaxmaxq.config.setup import Run, Setup
+from jaxmaxq.engine.engine import Status
 from jaxmaxq.lifetime.job import longest_trial
 from jaxmaxq.lifetime.usage import Extreme
 from jaxmaxq.search.generation import Past
@@ -31,21 +32,30 @@ class Limits:
 
     def reasons(self, latest: Records, generations: Indices, env_steps: Indices) -> np.ndarray:
         """[R] Why each run has stopped, or an empty string."""
-        fitness, begun = latest.merit, generations > 0
-        converged = has_converged(latest.masks, fitness, self._population)
-        reasons = {
-            NONE_FUNCTIONS: begun & ~np.isfinite(fitness).any(1),
-            "converged": begun & self._may_converge & converged,
-            "generation cap": generations >= self._cap,
-            "step budget": env_steps >= self._budget,
-        }
-        return np.select(list(reasons.values()), list(reasons), "")
+        reached = self._reached(latest, generations, env_steps)
+        return np.select(list(reached.values()), list(reached), "")
 
     def left(self, latest: Records, generations: Indices, env_steps: Indices) -> np.ndarray:
         """[R] The most generations that each run may still take, at its pace so far."""
         pace = np.maximum(env_steps, 1) / np.maximum(generations, 1)
         most = np.minimum(self._cap - generations, np.ceil((self._budget - env_steps) / pace))
-        return most * (self.reasons(latest, generations, env_steps) == "")
+        return most * ~np.any(list(self._reached(latest, generations, env_steps).values()), axis=0)
+
+    def _reached(
+        self, latest: Records, generations: Indices, env_steps: Indices
+    ) -> dict[str, Mask]:
+        fitness, begun = latest.merit, generations > 0
+        converged = begun & self._may_converge
+        if converged.any():
+            converged &= has_converged(latest.masks, fitness, self._population)
+            present = (latest.status != Status.ABSENT).sum(1)  # an empty place has a mask too
+            converged &= present >= _half(self._population)
+        return {
+            NONE_FUNCTIONS: begun & ~np.isfinite(fitness).any(1),
+            "converged": converged,
+            "generation cap": generations >= self._cap,
+            "step budget": env_steps >= self._budget,
+        }
 
 
 def has_converged(masks: Mask, fitness: Floats, population: Indices) -> Mask:
@@ -55,8 +65,12 @@ def has_converged(masks: Mask, fitness: Floats, population: Indices) -> Mask:
     the half is at least two.
     """
     ranked = at(masks, ranking(fitness))
-    ignored = np.arange(fitness.shape[1]) >= np.clip(population // 2, 2, population)[:, None]
+    ignored = np.arange(fitness.shape[1]) >= _half(population)[:, None]
     return np.all((ranked == ranked[:, :1]).all(-1) | ignored, axis=1)
+
+
+def _half(population: Indices) -> Indices:
+    return np.clip(population // 2, 2, population)
 
 
 def cutoffs(setup: Setup, past: Past) -> Indices:

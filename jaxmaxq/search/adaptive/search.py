@@ -48,7 +48,7 @@ afresh. So the champion is chosen, and pruned, by the very policy that is handed
 class AdaptiveSearch:
     def __init__(self, setup: Setup) -> None:
         self._graph, self._nodes = setup.task.graph, setup.model.nodes
-        self._setup = setup
+        self._setup, self._first_anchor = setup, len(setup.initial_masks)
         self._learning_skills = list(set(skill_slots(setup.model)) - set(frozen_slots(setup)))
         self._first_steps, self._without = setup.config.search.steps, setup.config.search.without
         penalty = racing.IN_TESTS if setup.model.robust else racing.WHILE_LEARNING
@@ -70,19 +70,20 @@ class AdaptiveSearch:
         evidence, learns = Evidence.of(latest), self._learns(latest.masks, choices)
         fitness = racing.penalized(evidence, choices, self._penalty)
         survivors = racing.select(evidence, latest.merit, fitness, learns, self._anchor(past), room)
-        turn = np.maximum(place - survivors.stays.sum(1, keepdims=True), 0)
-        children, is_born = self._children(past, survivors, turn)
+        # A contender that is still learning fast has better use for the steps than children have.
+        patient = (at(latest.gain, survivors.places) * survivors.shares).max(1, keepdims=True) > 0
+        patient &= "patience" not in self._without
+        is_first = (past.generations == 0)[:, None]
+        vacant = ~survivors.stays & (place < population) & ~patient & ~is_first
+        children, is_born = self._children(past, survivors, vacant)
 
         parent = np.where(survivors.stays, survivors.places, children.parent)
         parents = at(latest.masks, parent)
         masks = np.where(survivors.stays[..., None], parents, children.masks)
         plan = np.where(outdated(self._graph, parents, masks), FRESH, parent[..., None])
 
-        # A contender that is still learning fast has better use for the steps than children have.
-        patient = (at(latest.gain, survivors.places) * survivors.shares).max(1, keepdims=True) > 0
-        patient &= "patience" not in self._without
-        present = survivors.stays | is_born & ~patient | (past.generations == 0)[:, None]
-        steps = self._steps(past, survivors, population, patient) * (present & (place < population))
+        present = survivors.stays | is_born | is_first & (place < population)
+        steps = self._steps(past, survivors, population, patient) * present
         allowance, none = self._affordable(past, steps), np.zeros_like(parent)
         keys = [draw_keys(rng, len(place)) for rng in past.generators(Purpose.LIFETIMES)]
         return Proposal(
@@ -133,9 +134,12 @@ class AdaptiveSearch:
         situations = Situations(self._graph, self._nodes, notes.situations)
         return pruned(self._graph, situations, latest.masks[best], notes.uses[best] > 0)
 
-    def _children(self, past: Past, survivors: Survivors, turn: Indices) -> tuple[Candidates, Mask]:
-        """[R, P] The child whose `turn` it is, and whether there is one."""
-        graph, without, rngs = self._graph, self._without, past.generators(Purpose.BREEDING)
+    def _children(self, past: Past, survivors: Survivors, vacant: Mask) -> tuple[Candidates, Mask]:
+        """[R, P] A child for each `vacant` place, and whether it is worth being born. Any other
+        place keeps the mask that it had."""
+        if not vacant.any():
+            return Candidates(past.latest.masks, np.full(vacant.shape, -1)), vacant
+        graph, without, rngs = self._graph, self._without, [*past.generators(Purpose.BREEDING)]
         pools = [candidates.immigrants(graph, rngs, candidates.IMMIGRANTS)]
         if "mutation" in without:
             pools.append(candidates.immigrants(graph, rngs, candidates.MUTANTS))
@@ -148,8 +152,10 @@ class AdaptiveSearch:
         known = Situations(graph, self._nodes, past.notes.situations).behaviour(pool.masks)
         count = pool.parent.shape[1]
         order, eligible = candidates.birth_order(rngs, known, past.tried(), without)
+        turn = vacant.cumsum(1) - 1
         chosen, exists = at(order, turn % count), at(eligible, turn % count) & (turn < count)
-        return Candidates(*(at(x, chosen) for x in pool)), exists
+        masks = np.where(vacant[..., None], at(pool.masks, chosen), past.latest.masks)
+        return Candidates(masks, np.where(vacant, at(pool.parent, chosen), -1)), exists & vacant
 
     def _anchors(self, run: Run) -> list[Anchor]:
         return anchors(self._setup.model, run.evolution.population, run.learning.gamma is None)
@@ -160,6 +166,8 @@ class AdaptiveSearch:
         return (env_steps >= (1 - FINAL_SHARE) * budget)[:, None] & self._setup.model.robust
 
     def _learns(self, masks: Mask, choices: Floats) -> Mask:
+        if not self._learning_skills:
+            return choices > 0
         return (choices > 0) | self._graph.members(masks)[..., self._learning_skills].any(-1)
 
     def _anchor(self, past: Past) -> Floats:
@@ -170,7 +178,7 @@ class AdaptiveSearch:
         latest, chosen = past.latest, np.zeros(past.latest.status.shape, bool)
         first_places = np.where(np.isfinite(latest.merit), past.first_places(), -1)
         for k, run in enumerate(past.runs):
-            for place, anchor in enumerate(self._anchors(run), len(self._setup.initial_masks)):
+            for place, anchor in enumerate(self._anchors(run), self._first_anchor):
                 # A user may have put another in its place, and a copy of it may have been born.
                 fits = (first_places[k] == place) & (latest.masks[k] == anchor.mask).all(-1)
                 chosen[k, (fits * latest.age[k]).argmax()] |= fits.any()

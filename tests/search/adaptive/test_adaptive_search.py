@@ -12,6 +12,7 @@ from jaxmaxq import Composite, Evolution
 from jaxmaxq.config.settings import Part
 from jaxmaxq.engine.engine import Status
 from jaxmaxq.maxq.model import Model
+from jaxmaxq.search.adaptive import candidates
 from jaxmaxq.search.adaptive.behaviour import Situations, remember
 
 pytestmark = pytest.mark.xdist_group("depot")
@@ -115,6 +116,28 @@ def test_the_hierarchy_with_every_designed_edge_races_on_however_badly_it_does(m
         is_it = np.array([[graph.hierarchy(mask).edges == whole for mask in proposal.masks[0]]])
         assert proposal.allowance[is_it].max() >= 100
         evolution.tell(evolution.evaluate(proposal).fitness - 1000 * is_it)
+
+
+@pytest.mark.parametrize("population", [1, 8], ids=["full", "patient"])
+def test_no_candidates_are_drawn_while_nobody_can_be_born(population, monkeypatch):
+    evolution = Evolution(designed(), evolution={"population": population, "generations": 5})
+    while not evolution.done:
+        generation = evolution.standing.generation
+        with monkeypatch.context() as patch:
+            if generation != 1 or population == 1:  # a gain takes two generations to show
+                patch.delattr(candidates, "immigrants")
+            evolution.evaluate(evolution.ask())
+        fitness = np.where(np.arange(population) == 0, 1000.0 * generation, -1000.0)
+        evolution.tell(fitness[None], np.ones((1, population)))
+
+
+def test_empty_places_do_not_make_a_population_converge():
+    evolution = Evolution(designed(), evolution={"population": 4, "stop_when_converged": True})
+    proposal = evolution.ask()
+    proposal.masks[:], proposal.trials[:, 1:] = GRAPH.mask(BY_HAND), 0
+    evolution.evaluate(proposal)
+    evolution.tell()
+    assert not evolution.done
 
 
 def test_learning_slows_down_while_its_trials_show_no_change():
