@@ -48,10 +48,11 @@ class Populations:
         self._search, self._limits = SEARCHES[setup.config.method](setup), Limits(runs)
         self._darwinian = np.array([run.evolution.inheritance == "darwinian" for run in runs])
         self._store = engine.store(as_rows(start.learners), self._size + 1)
+        self._left = self._limits.left(self.latest, self.generations, self.env_steps)
 
     def left(self) -> np.ndarray:
         """[R] The most generations that each run may still take."""
-        return self._limits.left(self.latest, self.generations, self.env_steps)
+        return self._left
 
     def ask(self) -> Proposal:
         """A run that has stopped has no trials. At least one must not have."""
@@ -82,19 +83,21 @@ class Populations:
 
     def tell(self, generation: Generation) -> None:
         going, past = generation.proposal.going, self._past(generation.proposal.going)
-        proposal, lifetimes = pick((generation.proposal, generation.lifetimes), going)
+        proposal, lifetimes = _among((generation.proposal, generation.lifetimes), going)
         records, notes = self._search.judge(past, proposal, lifetimes)
-        records.plan[past.generations == 0] = FRESH
-        notes.extremes[:] = np.fmax(notes.extremes, np.fmax.reduce(lifetimes.extremes, 1))
+        plan = np.where((past.generations == 0)[:, None, None], FRESH, records.plan)
+        extremes = np.fmax(notes.extremes, np.fmax.reduce(lifetimes.extremes, 1))
+        records, notes = records._replace(plan=plan), notes._replace(extremes=extremes)
         if (room := self._records.status.shape[1]) == past.generations.max():
             self._records = self._records.resized(2 * room)
         for field, values in zip(self._records, records, strict=True):
-            field[going, past.generations] = values
+            field[past.rows, past.generations] = values
         for field, values in zip(self._notes, notes, strict=True):
             field[going] = values
         self.env_steps = self.env_steps + generation.lifetimes.env_steps.sum(1, dtype=np.int64)
         self.generations, self._store = self.generations + going, generation.store
         self.latest = self._records.latest(self.generations)
+        self._left = self._limits.left(self.latest, self.generations, self.env_steps)
 
     def snapshot(self, generations: int) -> Snapshot:
         """With room in its records for that many generations."""
@@ -107,7 +110,7 @@ class Populations:
     def _past(self, going: Mask) -> Past:
         runs = [run for run, goes in zip(self._runs, going, strict=True) if goes]
         whole = self.generations, self.env_steps, self.latest, self._notes
-        generations, env_steps, latest, notes = pick(whole, going)
+        generations, env_steps, latest, notes = _among(whole, going)
         rows = np.flatnonzero(going)
         return Past(runs, generations, env_steps, latest, notes, self._records, rows)
 
@@ -171,6 +174,11 @@ def first_snapshot(
         np.full((len(runs), len(Extreme)), -np.inf),
     )
     return Snapshot(learners, np.zeros(len(runs), np.int64), records, notes, masks[:, 0])
+
+
+def _among(tree: Tree, going: Mask) -> Tree:
+    """Those runs' entries, to be read only."""
+    return tree if going.all() else pick(tree, going)
 
 
 def _scattered(tree: Tree, places: Mask) -> Tree:

@@ -41,8 +41,13 @@ def crossover(
     strict = ~np.broadcast_to(may_shrink, receivers.shape[:-1])
     moves = replacement != np.arange(len(legal))[:, None]
     partners = receivers * (donors.astype(np.float32) @ legal.T.astype(np.float32))
-    for k in map(tuple, np.argwhere(strict)):
-        partners[k] -= receivers[k] * (receivers[k][replacement] & moves & legal & donors[k]).sum(1)
+    if strict.any():
+        own, other = receivers[strict].T.copy(), donors[strict].T.copy()
+        shrinking = [
+            (own[new[swaps]] & other[swaps]).sum(0, dtype=np.int16)
+            for new, swaps in zip(replacement, moves & legal, strict=True)
+        ]
+        partners[strict] -= (own * shrinking).T
     taken = weighted_choice(partners, draws[..., 0])
     twins = np.take_along_axis(receivers, replacement[taken], -1) & moves[taken]
     given = weighted_choice(donors & legal[taken] & ~(strict[..., None] & twins), draws[..., 1])

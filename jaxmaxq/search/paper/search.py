@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from jaxmaxq.base.arrays import Mask, stack
+from jaxmaxq.base.arrays import Mask
 from jaxmaxq.config.setup import Run, Setup
 from jaxmaxq.engine.jobs import Purpose, draw_keys, generator
 from jaxmaxq.lifetime.job import UNLIMITED
@@ -33,7 +33,8 @@ class PaperSearch:
             drawn[:] = breeding.random(drawn.shape)
             keys[k, :size] = draw_keys(living, size)
             trials[k, :size], warm_up[k] = own.trials, own.trials - own.counted
-        rules = stack([Rules(x.elite_count, x.may_shrink, x.always_reset) for x in settings])
+        each = [(own.elite_count, own.may_shrink, own.always_reset) for own in settings]
+        rules = Rules(*map(np.array, zip(*each, strict=True)))
         offspring = breed(self._graph, past.latest.masks, past.latest.merit, rules, draws)
         allowance, pace = np.full(shape, UNLIMITED), np.ones(shape)
         return Proposal(*offspring, trials, warm_up, allowance, pace, keys)
