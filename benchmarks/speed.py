@@ -16,7 +16,7 @@ from pathlib import Path
 from jaxmaxq_envs.cyber_rodent.arena import BUILT_IN
 from measure import header, row, train
 
-from jaxmaxq.engine.engine import usable_cores
+from jaxmaxq.engine.devices import usable_cores
 
 HERE = Path(__file__).parent
 ARENAS = BUILT_IN | {path.stem: path for path in sorted(HERE.glob("arenas/*.yaml"))}

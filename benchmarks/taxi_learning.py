@@ -17,7 +17,7 @@ from jaxmaxq_envs import taxi
 from jaxmaxq_envs.taxi import world
 
 import jaxmaxq
-from jaxmaxq.compute.xla import compile_fastest
+from jaxmaxq.compute.xla import compile_fastest, scalar_device
 from jaxmaxq.config.defaults import RULE_DEFAULTS
 from jaxmaxq.config.settings import LearningSettings
 from jaxmaxq.engine.jobs import draw_keys, example_job, make_rates
@@ -45,7 +45,7 @@ def examine(model, job, learner, first):
     def step(carry):
         stack, state, total, steps, _ = carry
         transition = lifetime.first_transition(model, state.observation)
-        agent = init_agent(model, learner, transition.seen)._replace(stack=stack)
+        agent = init_agent(model, learner)._replace(stack=stack)
         agent, decision = learn_and_act(
             model, adjacency, rates, agent, transition, jnp.zeros(len(stack.node))
         )
@@ -55,7 +55,7 @@ def examine(model, job, learner, first):
     def trial(carry):
         count, total, _ = carry
         state = world.State(starts[(first + count) % len(starts)], jnp.bool_(False))
-        stack = init_agent(model, learner, model.packing.zeros()).stack
+        stack = init_agent(model, learner).stack
         _, _, total, _, delivered = lax.while_loop(
             lambda c: ~c[4] & (c[3] < world.STEP_LIMIT), step, (stack, state, total, 0, False)
         )
@@ -89,8 +89,10 @@ class Learner:
         self.task = taxi.make_task(abstraction=abstraction)
         self.model = Model(self.task)
         self.job = example_job(self.model)._replace(trials=np.int32(PATIENCE))
-        arguments = self.job, self.model.shapes, np.int32(0)
-        self.run = compile_fastest(partial(steps_to_learn, self.model), arguments, "cpu", True).run
+        arguments = self.job, self.model.layout.shapes, np.int32(0)
+        self.run = compile_fastest(
+            partial(steps_to_learn, self.model), arguments, scalar_device()
+        ).run
 
     def median(self, hierarchy, settings, seeds, patience=PATIENCE):
         learning = {name: value for name, value in settings.items() if name != "initial"}
@@ -98,7 +100,7 @@ class Learner:
             self.model, LearningSettings(**RULE_DEFAULTS["paper"] | learning | {"leaf_alpha": 1})
         )
         task = taxi.make_task(abstraction=self.abstraction, initial=settings["initial"])
-        newborn = Model(task).newborn(jax.random.key(0), settings["beta_start"])
+        newborn = self.model.stacked(Model(task).newborn(jax.random.key(0), settings["beta_start"]))
         job = self.job._replace(mask=self.task.graph.mask(hierarchy), rates=rates)
         keys = [draw_keys(np.random.default_rng(seed), 1)[0] for seed in seeds]
         jobs = [job._replace(environment_key=a, policy_key=b) for a, b in keys]

@@ -7,6 +7,7 @@ from .api.results import Result as Result
 from .api.results import evaluate_run as evaluate_run
 from .api.results import load_policy as load_policy
 from .approximators.linear import RBF as RBF
+from .approximators.linear import Sum as Sum
 from .approximators.linear import Table as Table
 from .approximators.network import Network as Network
 from .base.errors import UserError as UserError

@@ -93,6 +93,7 @@ class Evolution(AbstractContextManager["Evolution"]):
             self._display = display = held.enter_context(Display(progress and cluster.is_leader()))
             starting = started(request, folder, resume, display.tell, display.stage)
             self._loop = held.enter_context(starting)
+            display.note(self._loop.populations.engine.line)
             self._finalizer = finalize(self, held.pop_all().close)
         self._loop.listeners.append(partial(display.update, measure=self._loop.setup.task.fitness))
         self._loop.listeners += filter(None, [on_generation])

@@ -82,11 +82,16 @@ class Display(AbstractContextManager["Display"]):
         """Something that the user must hear, even with progress turned off."""
         self._console.print(message, soft_wrap=True)
 
+    def note(self, message: str) -> None:
+        """A line that stays, if progress is shown."""
+        if self._shown:
+            self.tell(message)
+
     def stage(self, name: str) -> None:
         if self._bar:
             self._bar.show(name)
-        elif self._shown:
-            self.tell(name)
+        else:
+            self.note(name)
 
     def update(self, standing: Standing, measure: str) -> None:
         done, total = standing.generation, standing.generation + standing.generations_left

@@ -1,26 +1,21 @@
-"""Values that are linear in their features: RBF grids, and tables as the simplest case."""
+"""Values that are linear in their features: RBF grids, tables as the simplest case, and sums."""
 
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-import numpy as np
-from jax import Array, lax
+from jax import Array
 
-from jaxmaxq.approximators.gaussians import WIDE, Reading, gaussians, size_of
+from jaxmaxq.approximators.gaussians import UNKNOWN, Features, Grid
 from jaxmaxq.base.arrays import Tree
-from jaxmaxq.base.errors import UserError
-from jaxmaxq.compute.arrays import get, pairwise, put
-from jaxmaxq.compute.control import once
+from jaxmaxq.base.errors import UserError, suggest
+from jaxmaxq.compute.arrays import put
 from jaxmaxq.task.inputs import Continuous, Discrete, Input, read
 
 MAX_WEIGHTS = 2**26
 """In one value function. Every individual holds a copy, so this is already 4 GiB for 16."""
-
-MAX_ROWS = 16  # columns are a vectorized loop, and rows are unrolled
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,7 @@ class RBF:
         for name in names:
             if counts.get(name, 0) < 2:
                 raise UserError(f"The RBF grid needs at least 2 centers along '{name}'.")
-        return Linear(inputs, outputs, counts, self.initial)
+        return Linear([Term.over(inputs, outputs, counts, self.initial)])
 
 
 @dataclass(frozen=True)
@@ -56,97 +51,114 @@ class Table:
         for x in inputs:
             if isinstance(x, Continuous):
                 raise UserError(f"A table cannot hold the continuous input '{x.name}'. Use RBF.")
-        return Linear(inputs, outputs, {}, self.initial)
+        return Linear([Term.over(inputs, outputs, {}, self.initial)])
 
 
-class Features(NamedTuple):
-    """φ = scale · rows ⊗ columns"""
+@dataclass(frozen=True)
+class Sum:
+    """A sum of small tables or grids, where one over all of the inputs would be too large.
 
-    rows: Array
-    columns: Array
-    scale: Array
-
-
-class Linear:
-    """Eqs. 18 and 19, on weights of shape [discrete combinations × outputs, rows × columns].
-
-    A normalized Gaussian grid is exactly the outer product of the grids over any two groups of
-    its inputs. Only those two factors are computed, and the columns fill whole vector registers.
+    Attributes:
+        terms: For each, the names of its inputs. An input that none names gets a term of its own.
+        of: How each term is stored. Their first values add up to its `initial`.
     """
 
-    def __init__(
-        self, inputs: Sequence[Input], outputs: int, centers: Mapping[str, int], initial: float
-    ) -> None:
-        self._discrete = [x for x in inputs if isinstance(x, Discrete)]
-        self._continuous = [x for x in inputs if isinstance(x, Continuous)]
-        self._outputs, self._initial = outputs, initial
-        counts = [centers[x.name] for x in self._continuous for _ in range(x.size)]
-        self._entries = outputs * math.prod(x.levels for x in self._discrete)
-        if (size := self._entries * math.prod(counts)) > MAX_WEIGHTS:
+    terms: Sequence[Sequence[str]] = ()
+    of: RBF | Table = RBF()
+
+    def build(self, inputs: Sequence[Input], outputs: int) -> "Linear":
+        names = [x.name for x in inputs]
+        if isinstance(self.terms, str) or any(isinstance(term, str) for term in self.terms):
+            raise UserError("The terms of a Sum are lists of names, such as [['x', 'y'], ['key']].")
+        if not isinstance(self.of, RBF | Table):
+            raise UserError(f"A Sum is of RBF() or Table(), not of {self.of!r}.")
+        named = [name for term in self.terms for name in term]
+        for name in named:
+            if name not in names:
+                raise UserError(f"The Sum names '{name}', not an input. {suggest(name, names)}")
+        groups = [[x for x in inputs if x.name in term] for term in self.terms]
+        groups += [[x] for x in inputs if x.name not in named]
+        terms = [term for own in groups or [[]] for term in self.of.build(own, outputs).terms]
+        return Linear([term._replace(initial=term.initial / len(terms)) for term in terms])
+
+
+class Term(NamedTuple):
+    """One table or grid, with weights of the shape [discrete combinations × outputs, grid]."""
+
+    discrete: list[Discrete]
+    continuous: list[Continuous]
+    outputs: int
+    grid: Grid
+    initial: float
+
+    @staticmethod
+    def over(
+        inputs: Sequence[Input], outputs: int, centers: Mapping[str, int], initial: float
+    ) -> "Term":
+        discrete = [x for x in inputs if isinstance(x, Discrete)]
+        continuous = [x for x in inputs if isinstance(x, Continuous)]
+        grid = Grid([centers[x.name] for x in continuous for _ in range(x.size)])
+        term = Term(discrete, continuous, outputs, grid, initial)
+        if (size := term.entries * math.prod(grid.centers)) > MAX_WEIGHTS:
             raise UserError(
                 f"The grid over {', '.join(x.name for x in inputs)} is too large: it needs "
                 f"10^{math.log10(size):.1f} weights, and the limit is {MAX_WEIGHTS:,}. "
-                "Use fewer inputs or centers, or a Network."
+                "Use fewer inputs or centers, a Sum of smaller ones, or a Network."
             )
-        wide = (k for k in range(len(counts)) if math.prod(counts[:k]) >= WIDE)
-        self._split = next((k for k in wide if math.prod(counts[k:]) <= MAX_ROWS), len(counts))
-        self._columns, self._rows = tuple(counts[: self._split]), tuple(counts[self._split :])
-        self._shape = size_of(self._rows), size_of(self._columns)
+        return term
 
-    def init(self, key: Array) -> Array:
-        shape = self._entries, math.prod(self._shape)
-        return jnp.full(shape, self._initial, jnp.float32)
+    @property
+    def entries(self) -> int:
+        return self.outputs * math.prod(x.levels for x in self.discrete)
 
-    def value(self, weights: Array, observation: Tree, argument: Array) -> Callable[[Array], Array]:
-        first, features = self._encode(observation, argument)
-        return lambda output: _dot(self._by_row(weights), first + output, features)
+    @property
+    def strides(self) -> list[int]:
+        """How many entries lie between one level of each discrete input and the next."""
+        levels = [x.levels for x in self.discrete]
+        return [self.outputs * math.prod(levels[k + 1 :]) for k in range(len(levels))]
+
+    def encode(self, observation: Tree, argument: Array) -> tuple[Array, Features]:
+        """The first output's entry, and the features."""
+        levels = (x.level(observation, argument) for x in self.discrete)
+        first = sum((x * y for x, y in zip(levels, self.strides, strict=True)), jnp.int32(0))
+        shares = [jnp.zeros(0)]
+        for x in self.continuous:
+            known = True if x.known is None else read(x.known, observation, argument)
+            share = jnp.clip(x.share(observation, argument, unknown=0.0), 0, 1)
+            shares.append(jnp.where(known, share, UNKNOWN))
+        return first, self.grid.features(jnp.concatenate(shares), [True] * len(self.grid.centers))
+
+
+@dataclass(frozen=True)
+class Linear:
+    """A sum of terms, which share each error evenly.
+
+    The learner stacks the terms of all subtasks. The methods serve approximators that wrap one.
+    """
+
+    terms: Sequence[Term]
+
+    def init(self, key: Array) -> Tree:
+        return [jnp.full((x.entries, *x.grid.shape), x.initial, jnp.float32) for x in self.terms]
+
+    def value(self, weights: Tree, observation: Tree, argument: Array) -> Callable[[Array], Array]:
+        encoded = [term.encode(observation, argument) for term in self.terms]
+        own = list(zip(self.terms, weights, encoded, strict=True))
+        return lambda k: jnp.array([x.grid.value(w, e + k, phi) for x, w, (e, phi) in own]).sum()
 
     def update(
         self,
-        weights: Array,
+        weights: Tree,
         observation: Tree,
         argument: Array,
         output: Array,
         target: Array,
         rate: Array,
-    ) -> Array:
-        first, features = self._encode(observation, argument)
-        index = first + output
-        error = target - once(lambda: _dot(self._by_row(weights), index, features))
-        step = jnp.where(rate > 0, rate * error * features.scale, 0.0)
-
-        def stepped() -> Array:
-            rows, columns = features.rows[: self._shape[0]], features.columns[: self._shape[1]]
-            return get(self._by_row(weights), index) + step * rows[:, None] * columns
-
-        return put(weights, index, once(stepped).ravel())
-
-    def _encode(self, observation: Tree, argument: Array) -> tuple[Array, Features]:
-        """The first output's entry, and the features."""
-        combination = jnp.int32(0)
-        for x in self._discrete:
-            combination = combination * x.levels + x.level(observation, argument)
-        readings = [
-            Reading(share, None if x.known is None else read(x.known, observation, argument))
-            for x in self._continuous
-            for share in x.share(observation, argument, unknown=0.0)
-        ]
-        rows, row_sum = gaussians(self._rows, readings[self._split :])
-        columns, column_sum = gaussians(self._columns, readings[: self._split])
-        return combination * self._outputs, Features(rows, columns, 1 / (row_sum * column_sum))
-
-    def _by_row(self, weights: Array) -> Array:
-        return weights.reshape(-1, *self._shape)
-
-
-@jax.jit
-def _dot(by_row: Array, index: Array, features: Features) -> Array:
-    _, rows, columns = by_row.shape
-
-    def term(k: int) -> Array:  # sliced from the whole, so that the entry is never copied
-        start, size = (jnp.int32(index), np.int32(k), np.int32(0)), (1, 1, columns)
-        row = lax.dynamic_slice(by_row, start, size, allow_negative_indices=False)
-        return row[0, 0] * features.rows[k]
-
-    mixed = pairwise([term(k) for k in range(rows)])
-    return (mixed * features.columns[:columns]).sum() * features.scale
+    ) -> Tree:
+        error = target - self.value(weights, observation, argument)(output)
+        change, updated = jnp.where(rate > 0, rate * error / len(self.terms), 0.0), []
+        for term, table in zip(self.terms, weights, strict=True):
+            first, features = term.encode(observation, argument)
+            moved = term.grid.moved(table, first + output, features, change)
+            updated.append(put(table, first + output, moved))
+        return updated

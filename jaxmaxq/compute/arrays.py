@@ -5,7 +5,8 @@ Here and elsewhere, `jit` on a small function is for start-up time: it is traced
 
 import math
 from collections.abc import Sequence
-from functools import partial
+from functools import reduce
+from itertools import repeat
 
 import jax
 import jax.numpy as jnp
@@ -14,6 +15,7 @@ from jax import Array, lax
 from jax.typing import ArrayLike
 
 from jaxmaxq.base.arrays import Tree
+from jaxmaxq.compute.lanes import vectorized
 
 SIMD = 8  # floats in a vector register
 
@@ -27,21 +29,61 @@ def padded(size: int) -> int:
     return -(-size // SIMD) * SIMD
 
 
+def filled(vector: Array, filler: float) -> Array:
+    """The vector, padded to whole vector registers."""
+    return jnp.pad(vector, (0, padded(len(vector)) - len(vector)), constant_values=filler)
+
+
+def _at_most(index: ArrayLike, last: int) -> Array:
+    """As an unsigned number, so that one comparison keeps it in range."""
+    return lax.min(lax.convert_element_type(index, np.uint32), np.uint32(last))
+
+
+def take(array: Array | np.ndarray, indices: ArrayLike) -> Array:
+    """`array[indices]`. Here and below, an index that is out of range stands for the last."""
+    inside = jnp.asarray(array).at[_at_most(indices, len(array) - 1)]
+    return inside.get(mode="promise_in_bounds", wrap_negative_indices=False)
+
+
 def get(arrays: Tree, index: ArrayLike) -> Tree:
-    """`array[index]` for each array of a tree. The index is clamped, and never wraps."""
-    read = partial(lax.dynamic_index_in_dim, keepdims=False, allow_negative_indices=False)
-    return jax.tree.map(lambda x: read(x, index), arrays)
+    """`array[index]` for each array of a tree."""
+    if vectorized():  # a gather then has one index, and not one for each axis
+        return jax.tree.map(lambda x: take(x, index), arrays)
+    return jax.tree.map(lambda x: window(x, index, 1)[0], arrays)
 
 
 def put(arrays: Tree, index: ArrayLike, entries: Tree) -> Tree:
     """`array[index] = entry` for each array of a tree. The array keeps its type."""
-    write = partial(lax.dynamic_update_index_in_dim, axis=0, allow_negative_indices=False)
-    return jax.tree.map(lambda x, new: write(x, jnp.asarray(new, x.dtype), index), arrays, entries)
+
+    def write(array: Array, entry: ArrayLike) -> Array:
+        own = jnp.asarray(entry, array.dtype), _at_most(index, len(array) - 1)
+        return lax.dynamic_update_index_in_dim(array, *own, 0, allow_negative_indices=False)
+
+    return jax.tree.map(write, arrays, entries)
 
 
-def take(array: Array | np.ndarray, indices: Array) -> Array:
-    """`array[indices]`, clamped."""
-    return jnp.asarray(array).at[indices].get(mode="clip", wrap_negative_indices=False)
+def window(array: Array | np.ndarray, start: ArrayLike, size: int) -> Array:
+    """`array[start : start + size]`, moved to lie inside the array."""
+    start = _at_most(start, len(array) - size)
+    if vectorized():
+        return take(array, start + np.arange(size, dtype=np.uint32))
+    return lax.dynamic_slice_in_dim(array, start, size, allow_negative_indices=False)
+
+
+def argmax(values: Array) -> Array:
+    """`jnp.argmax` of a vector, without its care for NaN."""
+    last = len(values) - 1
+    return jnp.where(values == values.max(), jnp.arange(len(values), dtype=jnp.int32), last).min()
+
+
+def running_sums(terms: Array, count: int) -> Array:
+    """`jnp.cumsum` of `terms`, which are zero after the first `count`."""
+    is_added = np.triu(np.ones((len(terms), len(terms)), bool))
+    if len(terms) <= 2 * SIMD:
+        return reduce(jnp.add, map(jnp.where, is_added[:count], terms, repeat(0)))
+    if vectorized():
+        return jnp.where(is_added, terms[:, None], 0).sum(0)
+    return lax.scan(lambda total, x: (total + x, total + x), jnp.zeros_like(terms[0]), terms)[1]
 
 
 def pairwise(terms: Sequence[Array]) -> Array:

@@ -1,8 +1,8 @@
 """Control flow that skips work in a single lane and masks it in a vectorized block.
 
-Most of a hierarchy is idle at any step. One lane branches around the idle parts. Across many
-lanes something is always busy, and `vmap` of a branch or loop would select over every weight, so
-there the work is done for all. Both ways compute the same values.
+Most of a hierarchy is idle at any step. One lane loops over the busy parts. Across many lanes
+something is always busy, and `vmap` of a branch or loop would select over every weight, so there
+the work is done for all. Both ways compute the same values.
 """
 
 from collections.abc import Callable
@@ -11,82 +11,168 @@ from typing import TypeVar
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from jaxmaxq.compute.arrays import put
-from jaxmaxq.compute.xla import as_call
+from jaxmaxq.compute import bitsets
+from jaxmaxq.compute.arrays import get, put, take, window
+from jaxmaxq.compute.barriers import together
+from jaxmaxq.compute.lanes import vectorized
 
-LANES = "lanes"
-"""The name of the axis that a vectorized block maps over."""
+UNROLLED = 4  # rounds of a loop in lanes, at most
 
 T = TypeVar("T")
 
 
-def _vectorized() -> bool:
-    try:
-        return lax.axis_size(LANES) > 1
-    except NameError:
-        return False
+def when(condition: Array, revise: Callable[[T], T], state: T) -> T:
+    """`revise(state)`, in place. It may also be called otherwise, and must then change nothing."""
+    if vectorized():
+        return revise(state)
+    # A loop, since a branch would copy the state.
+    done = jnp.bool_(False)
+    return lax.while_loop(lambda x: x[0], lambda x: (done, revise(x[1])), (condition, state))[1]
+
+
+def repeat(count: Array, limit: int, revise: Callable[[Array, T], T], state: T) -> T:
+    """`state = revise(k, state)` for k below `count`. Up to `limit`, it must change nothing."""
+    return lax.fori_loop(0, limit if vectorized() else count, revise, state)
+
+
+def loop(going: Callable[[T], Array], rounds: int, revise: Callable[[T], T], state: T) -> T:
+    """A `while` loop. Lanes take so many `rounds` instead, so spare ones must change nothing."""
+    if not vectorized():
+        return lax.while_loop(going, revise, state)
+    return _rounds(rounds, revise, state)
+
+
+def _rounds(rounds: int, revise: Callable[[T], T], state: T) -> T:
+    if rounds > UNROLLED:
+        return lax.fori_loop(0, rounds, lambda _, x: revise(x), state)
+    revise = jax.jit(revise)  # traced once
+    return reduce(lambda x, _: revise(x), range(rounds), state)
+
+
+def settle(rounds: int, revise: Callable[[Array], Array], start: Array) -> Array:
+    """What no longer changes under `revise`, which takes at most so many `rounds`."""
+
+    def once_more(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        revised = revise(state[1])
+        return (revised != state[1]).any(), revised
+
+    return loop(lambda state: state[0], rounds, once_more, (jnp.bool_(True), start))[1]
+
+
+def for_each(wanted: Array, revise: Callable[[Array, T], T], state: T) -> T:
+    """`state = revise(k, state)` for the k that are wanted. For others, it must change nothing."""
+    if len(wanted) == 1:
+        return when(wanted[0], lambda x: revise(jnp.int32(0), x), state)
+    if vectorized():
+        return lax.fori_loop(0, len(wanted), revise, state)
+    return _descending(bitsets.of_flags(wanted), revise, state)
+
+
+def _descending(members: Array, revise: Callable[[Array, T], T], state: T) -> T:
+    def highest(pair: tuple[Array, T]) -> tuple[Array, T]:
+        left, state = pair
+        member = bitsets.highest(left)
+        return left ^ bitsets.single(member, len(left)), revise(member, state)
+
+    return lax.while_loop(lambda pair: pair[0].any(), highest, (members, state))[1]
 
 
 def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
     """`function(k)` stacked over k. Entries that are not wanted are zero."""
     indices = jnp.arange(len(wanted))
-    function = jax.jit(function)  # traced once, for its shapes and for the branch
-    zeros = jax.tree.map(jnp.zeros_like, jax.eval_shape(function, indices[0]))
-
-    def one(index: Array, needed: Array) -> T:
-        return lax.cond(needed, lambda: function(index), lambda: zeros)
-
-    if len(wanted) == 1:
-        return jax.tree.map(lambda x: x[None], one(jnp.int32(0), wanted[0]))
-    if _vectorized():
-        return jax.vmap(one)(indices, wanted)
-    if len(wanted) > 32:
-        return lax.map(lambda pair: one(*pair), (indices, wanted))
-
-    def highest(state: tuple[Array, T]) -> tuple[Array, T]:
-        left, results = state
-        index = 31 - lax.clz(left)
-        return left ^ (1 << index), put(results, index, function(index))
-
-    bits = reduce(jnp.bitwise_or, (flag.astype(jnp.int32) << k for k, flag in enumerate(wanted)))
-    results = jax.tree.map(lambda x: jnp.zeros((len(wanted), *x.shape), x.dtype), zeros)
-    return lax.while_loop(lambda state: state[0] != 0, highest, (bits, results))[1]
+    function = jax.jit(function)  # traced once, for its shapes and for the loop
+    shapes = jax.eval_shape(function, jnp.int32(0))
+    zeros = jax.tree.map(lambda x: jnp.zeros((len(wanted), *x.shape), x.dtype), shapes)
+    if vectorized():
+        return jax.vmap(select)(wanted, jax.vmap(function)(indices), zeros)
+    return for_each(wanted, lambda k, results: put(results, k, function(k)), zeros)
 
 
-def repeat(count: Array, limit: int, revise: Callable[[Array, T], T], state: T) -> T:
-    """`state = revise(k, state)` for k below `count`, in place.
+def fill(
+    results: T, span: range, wanted: Array, rounds: int, function: Callable[[T, Array], T]
+) -> T:
+    """`results[k] = function(results, k)` for at least the k of `span` in the set `wanted`.
 
-    `revise` may also be called from `count` up to `limit`, and must then change nothing.
+    An entry may rest on later ones, in chains that hold at most `rounds` entries of the span.
     """
-    if _vectorized():
-        return lax.fori_loop(0, limit, revise, state, unroll=limit == 1)
-    if limit > 1:
-        return lax.fori_loop(0, count.astype(jnp.int32), revise, state)
+    if not span:
+        return results
+    if vectorized():
 
-    def only_round(pair: tuple[Array, T]) -> tuple[Array, T]:
-        return jnp.bool_(False), revise(jnp.int32(0), pair[1])
+        def all_at_once(results: T) -> T:
+            new = jax.vmap(function, (None, 0))(results, jnp.array(span))
+            return jax.tree.map(
+                lambda x, y: jnp.concatenate([x[: span.start], y, x[span.stop :]]), results, new
+            )
 
-    # Still a loop, since a branch would copy the state.
-    return lax.while_loop(lambda pair: pair[0], only_round, (count.astype(bool), state))[1]
+        return _rounds(rounds, all_at_once, results)
+
+    def one(k: Array, results: T) -> T:
+        return put(results, k, function(results, k))
+
+    if len(span) == 1:
+        return when(
+            bitsets.contains(wanted, span[0]), lambda x: one(jnp.int32(span[0]), x), results
+        )
+    return _descending(wanted & bitsets.constant(span, len(wanted)), one, results)
 
 
-def loop(going: Callable[[T], Array], limit: int, revise: Callable[[T], T], state: T) -> T:
-    """A `while` loop over a small state that is known to end within `limit` rounds."""
-    if not _vectorized():
-        return lax.while_loop(going, revise, state)
-    for _ in range(limit):
-        state = lax.cond(going(state), revise, lambda same: same, state)
-    return state
+def on_demand(
+    function: Callable[[Array, Array], Array], defined: np.ndarray, needed: Array
+) -> Callable[[Array, Array], Array]:
+    """`(start, wanted) -> function(start + k)` for each wanted k, or 0 where it is not `defined`.
 
-
-def once(compute: Callable[..., T], *arguments: object) -> T:
-    """`compute(*arguments)`, stored rather than recomputed wherever it is used.
-
-    XLA otherwise copies cheap operations into each of their consumers. In a single lane, that
-    repeats scalar logic many times over and keeps loops from being vectorized.
+    Only entries that are `needed` may be wanted. Lanes compute all beforehand, and tell `function`
+    whether each is needed.
     """
-    if _vectorized():
-        return compute(*arguments)
-    return as_call(lambda: compute(*arguments))()
+    if vectorized() and defined.any():
+        members = jnp.int32(np.flatnonzero(defined))
+        values = jax.vmap(function)(members, take(needed, members))
+        whole = jnp.where(defined, take(values, np.cumsum(defined) - 1), 0)
+        return lambda start, wanted: window(whole, start, len(wanted))
+
+    def look_up(start: Array, wanted: Array) -> Array:
+        wanted &= window(defined, start, len(wanted))
+        return map_where(wanted, lambda k: function(start + k, jnp.bool_(True)))
+
+    return look_up
+
+
+def write_where(
+    table: Array, wanted: Array, function: Callable[[Array, Array], tuple[list, list]]
+) -> Array:
+    """`table[rows] = values`, where `function(table, k)` gives both, for the k that are wanted.
+
+    No two may touch the same row. A negative row is none, and must come with the last row's values.
+    """
+    if vectorized():
+        own = jax.vmap(function, (None, 0))(table, jnp.arange(len(wanted)))
+        rows, values = map(jnp.stack, own)
+        written = table.at[jnp.where(wanted, rows, -1)]
+        return written.set(values, mode="drop", unique_indices=True, wrap_negative_indices=False)
+
+    def write(k: Array, table: Array) -> Array:
+        rows, values = function(table, k)
+        # XLA would copy the table, if one of its rows could still be read after a write.
+        for row, value in zip(rows, together(values), strict=True):
+            table = put(table, row, value)
+        return table
+
+    return for_each(wanted, write, table)
+
+
+def count(counts: Array, places: Array) -> Array:
+    """One more at each of the `places` that is not negative."""
+    if vectorized():
+        return counts + sum(place == jnp.arange(len(counts)) for place in places)
+    for place in places:
+        counts = put(counts, place, get(counts, place) + (place >= 0))
+    return counts
+
+
+def select(condition: Array, first: T, second: T) -> T:
+    """`jnp.where` for trees."""
+    return jax.tree.map(lambda x, y: jnp.where(condition, x, y), first, second)

@@ -11,25 +11,48 @@ from jax import Array
 from jax.extend.random import threefry_2x32
 
 from jaxmaxq.base.arrays import Tree
-from jaxmaxq.compute.control import once
+from jaxmaxq.compute.arrays import get
+from jaxmaxq.compute.control import when
+from jaxmaxq.compute.lanes import vectorized
+
+ROWS = 128
+"""Of a page, whose numbers are drawn together. Changing it changes every random stream."""
 
 
 def words(key_data: Array, page: Array, count: int) -> Array:
     """[count] random 32-bit words: one page of the stream that a key starts."""
     pairs = -(-count // 2)
-    counters = jnp.stack([jnp.arange(pairs, dtype=jnp.uint32), jnp.full(pairs, page, jnp.uint32)])
-    return threefry_2x32(key_data, counters).ravel()[:count]
+    return _hashed(key_data, page, jnp.arange(pairs, dtype=jnp.uint32)).ravel()[:count]
 
 
-def uniforms(key_data: Array, page: Array, rows: int, columns: int) -> Array:
-    """[rows, columns] numbers in [0, 1)."""
-    bits = words(key_data, page, rows * columns)
-    flat = once(lambda: (bits >> 8).view(jnp.int32).astype(jnp.float32) * 2.0**-24)
-    return flat.reshape(rows, columns)
+def _hashed(key_data: Array, page: Array, places: Array) -> Array:
+    """[2, places]"""
+    return threefry_2x32(key_data, jnp.stack([places, jnp.full_like(places, page)]))
 
 
-def keys(key_data: Array, page: Array, rows: int) -> Array:
-    return as_key(words(key_data, page, 2 * rows).reshape(rows, 2))
+def blank_page(columns: int) -> Array:
+    """What `next_row` starts from."""
+    return jnp.zeros((0 if vectorized() else ROWS, columns), jnp.uint32)
+
+
+def next_row(key_data: Array, page: Array, row: Array, kept: Array) -> tuple[Array, Array]:
+    """A row of a page's words, and what to keep for the next row. They must be read in order.
+
+    Lanes are each at a row of their own, and fill the vector units anyway. They keep nothing.
+    """
+    columns = kept.shape[1]
+    if vectorized():
+        places = jnp.uint32(row * columns) + jnp.arange(columns, dtype=jnp.uint32)
+        pairs = ROWS * columns // 2
+        first, second = _hashed(key_data, page, places % pairs)
+        return jnp.where(places < pairs, first, second), kept
+    kept = when(row == 0, lambda _: words(key_data, page, kept.size).reshape(kept.shape), kept)
+    return get(kept, row), kept
+
+
+def as_uniforms(bits: Array) -> Array:
+    """A number in [0, 1) from each word."""
+    return (bits >> 8).view(jnp.int32).astype(jnp.float32) * 2.0**-24
 
 
 def as_key(bits: Array) -> Array:

@@ -1,19 +1,21 @@
-"""Everything that rests on XLA's internals. Each setting is given per program, never globally."""
+"""Compiling, with XLA's internal settings. Each is given for one program, never globally."""
 
 import hashlib
-import re
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
 import jax
 from jax._src import compilation_cache
-from jax.experimental.xla_metadata import set_xla_metadata
 from jax.stages import Compiled
 
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.caches import MAX_BYTES, Cache, trim
 from jaxmaxq.base.files import cache_folder
+from jaxmaxq.compute.jaxprs import rewritten
+from jaxmaxq.compute.kernels import in_few_kernels
+from jaxmaxq.compute.unrolling import unrolled
 
 Function: TypeAlias = Callable[..., Tree]
 
@@ -21,6 +23,7 @@ CPU_OPTIONS: dict[str, object] = {
     # Level 3 unrolls 32-wide loops into scalar code before they can be vectorized.
     "xla_backend_optimization_level": 2,
     "xla_cpu_enable_fast_min_max": True,
+    "xla_cpu_prefer_vector_width": 512,
     # Library calls cost more than our small sums do.
     "xla_cpu_experimental_ynn_fusion_type": "",
     # The first splits small sums. The second lifts work out of loops that mostly do not run.
@@ -30,58 +33,45 @@ CPU_OPTIONS: dict[str, object] = {
 
 UNOPTIMIZED: dict[str, object] = {"xla_backend_optimization_level": 0}  # for what runs briefly
 
-_ONLY_AS_KERNELS = re.compile(r"stablehlo\.(custom_call|sort|fft)|chlo\.top_k")
-
 
 class Program(NamedTuple):
     run: Compiled
     digest: str  # of all that it computes
 
 
-def as_call(function: Function, **marks: str) -> Function:
-    """A function that XLA keeps as one call, so that nothing is fused across its boundary."""
-    traced = jax.jit(function)
-    return lambda *arguments: set_xla_metadata(traced(*arguments), inlineable="false", **marks)
+def devices_of(platform: str) -> tuple[jax.Device, ...]:
+    """Those of this process, if there are any."""
+    with suppress(RuntimeError):
+        return tuple(jax.local_devices(backend=platform))
+    return ()
 
 
-def _as_one_kernel(function: Function) -> Function:
-    """Have the CPU compiler emit one native function, with real branches and loops.
-
-    It otherwise dispatches each operation as a kernel, which costs more than the operation.
-    """
-    # XLA aborts if such a kernel has an unused parameter. The inner call uses them all.
-    return as_call(as_call(function), xla_cpu_small_call="true")
+def scalar_device() -> jax.Device:
+    """The best for a single lane: a CPU, unless JAX is kept from it."""
+    return (devices_of("cpu") or jax.local_devices())[0]
 
 
 def compile_fastest(
     function: Function,
     arguments: Tree,
-    platform: str,
-    scalar: bool,
+    device: jax.Device,
     wrap: Callable[[Function], Function] = lambda function: function,
 ) -> Program:
-    """Compile `wrap(function)`, making `function` one kernel if it is `scalar` code for a CPU.
+    """Compile `wrap(function)`. A later XLA may drop what we rest on, so slower ways follow."""
 
-    Some operations exist only as kernels of their own, and a later XLA may drop one of our
-    settings, so slower ways follow the fastest.
-    """
-
-    def attempt(one_kernel: bool, options: dict[str, object]) -> Program:
-        whole = wrap(_as_one_kernel(function) if one_kernel else jax.jit(function))
-        lowered = jax.jit(whole, compiler_options=options).lower(*arguments)
-        text = lowered.as_text()
-        if one_kernel and (found := _ONLY_AS_KERNELS.search(text)):
-            raise NotImplementedError(f"the task uses {found[0]}")  # XLA might abort on it
-        digest = hashlib.sha256(f"{jax.__version__} {options} {text}".encode())
+    def attempt(function: Function, options: dict[str, object]) -> Program:
+        with jax.default_device(device):
+            lowered = jax.jit(wrap(function), compiler_options=options).lower(*arguments)
+        digest = hashlib.sha256(f"{jax.__version__} {options} {lowered.as_text()}".encode())
         return Program(lowered.compile(), digest.hexdigest())
 
-    for one_kernel in ([True] * scalar + [False]) * (platform == "cpu"):
+    for fast in [in_few_kernels(function), function] * (device.platform == "cpu"):
         try:
-            return attempt(one_kernel, CPU_OPTIONS)
+            return attempt(fast, CPU_OPTIONS)
         except (NotImplementedError, jax.errors.JaxRuntimeError) as error:
             reason = str(error).partition("\n")[0]
             warnings.warn(f"Falling back to slower code: {reason}", stacklevel=2)
-    return attempt(False, {})
+    return attempt(function, {})
 
 
 def cache_compilations() -> None:
@@ -100,3 +90,7 @@ def cache_compilations() -> None:
     # JAX's own store writes in place, so a kill leaves half an entry, and it never replaces one.
     vars(compilation_cache).update(_cache=Cache(folder, max_bytes), _cache_initialized=True)
     trim(folder, max_bytes)
+
+
+def for_gpu(function: Function) -> Function:
+    return rewritten(function, unrolled, unrolled)

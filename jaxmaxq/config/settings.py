@@ -179,6 +179,8 @@ class CheckpointSettings(Schema):
 
 
 class ComputeSettings(Schema):
+    device: Annotated[Literal["auto", "cpu", "gpu", "tpu"], Lower] = "auto"
+    """Where to train. `auto` takes an accelerator only for a job that is large enough."""
     lanes: int | None = Field(None, ge=1, le=2**20)
     """Individuals that `vmap` advances together: 1 on a CPU, up to 16,384 on an accelerator."""
     threads: int | None = Field(None, ge=1, le=4096)
@@ -231,5 +233,5 @@ _SHARED_BY_ALL_RUNS = {
 SWEEPABLE = {k for k in FIELDS if k.startswith(("learning.", "evolution."))} - _SHARED_BY_ALL_RUNS
 
 MAY_RISE = "evolution.generations", "evolution.max_env_steps"
-MAY_CHANGE = "checkpoint.every_seconds", "checkpoint.keep", "compute.threads"
+MAY_CHANGE = "checkpoint.every_seconds", "checkpoint.keep", "compute.device", "compute.threads"
 """When a run is resumed."""

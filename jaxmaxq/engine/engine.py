@@ -17,12 +17,13 @@ from jaxmaxq.base.arrays import Floats, Indices, Mask, Tree, concatenate, pick
 from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.config.settings import ComputeSettings
 from jaxmaxq.config.setup import Setup
+from jaxmaxq.engine.devices import place
 from jaxmaxq.engine.jobs import example_job
 from jaxmaxq.engine.store import DeviceStore, HostStore, Store
 from jaxmaxq.lifetime import block
 from jaxmaxq.lifetime.job import Job
-from jaxmaxq.maxq.faults import explain
-from jaxmaxq.maxq.model import LearnerState, Model
+from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.maxq.model import Model
 
 MIN_LANES, MAX_LANES = 32, 16_384  # on an accelerator
 LEAST_BLOCK_STEPS = 4000  # a call costs as much as a thousand
@@ -59,20 +60,24 @@ class Engine:
     """Runs any number of lifetimes through one compiled program.
 
     Args:
-        jobs: The most that one call is likely to bring. It sizes an accelerator's blocks.
+        jobs: The most that one call is likely to bring. It decides the device, and sizes an
+            accelerator's blocks.
+
+    Attributes:
+        line: Where it runs, in words.
     """
 
     def __init__(self, model: Model, settings: ComputeSettings, jobs: int) -> None:
-        devices, self._model = tuple(jax.local_devices()), model
+        devices, self._threads, self.line = place(settings, jobs)
+        self._model, self.device = model, devices[0]
         self._sharding = NamedSharding(Mesh(devices, ("runs",)), PartitionSpec("runs"))
-        on_cpu = devices[0].platform == "cpu"
+        on_cpu = self.device.platform == "cpu"
         if on_cpu and len(devices) == 1:  # many small blocks, on a thread for each core
-            self._threads, self._resident = settings.threads or usable_cores(), False
-            self.lanes = settings.lanes or 1
+            self._resident, self.lanes = False, settings.lanes or 1
             self._capacity = self.lanes * int(np.clip(CPU_BLOCK_BYTES // model.bytes_each, 4, 32))
         else:  # one large block on each device, or as few as fit
-            share, fitting = -(-jobs // len(devices)), individuals_that_fit(devices[0], model)
-            self._threads, self._resident = 1, share <= fitting
+            share, fitting = -(-jobs // len(devices)), individuals_that_fit(self.device, model)
+            self._resident = share <= fitting
             self._capacity = min(max(2 ** math.ceil(math.log2(share)), MIN_LANES), fitting)
             self.lanes = settings.lanes or (1 if on_cpu else min(self._capacity, MAX_LANES))
         start = time.perf_counter()
@@ -86,10 +91,13 @@ class Engine:
         return cls(setup.model, setup.config.compute, runs * setup.population)
 
     def store(self, learners: LearnerState, rows_per_run: int) -> Store:
-        """A home for rows of weights, which it may change in place."""
+        """A home for a copy of rows of weights."""
+        layout = self._model.layout
         if self._resident:
-            return DeviceStore.spread(learners, rows_per_run, self._sharding)
-        return HostStore(learners)
+            return DeviceStore.spread(
+                layout, layout.stacked(learners), rows_per_run, self._sharding
+            )
+        return HostStore(layout, layout.stacked(learners))
 
     def run(
         self,
@@ -111,9 +119,9 @@ class Engine:
             own_rows = np.where(used, rows[chosen], -1)
             counts = used.sum(1, dtype=np.int32)
             outcome = self.program.run(pick(jobs, chosen), store.read(own_rows), counts)
-            for place in map(tuple, np.argwhere(used & (np.asarray(outcome.tally.fault) > 0))):
-                fault, seen = pick(jax.device_get((outcome.tally.fault, outcome.last_seen)), place)
-                raise explain(self._model, int(fault), seen)
+            for own in map(tuple, np.argwhere(used & (np.asarray(outcome.fault) > 0))):
+                fault, seen = pick(jax.device_get((outcome.fault, outcome.last_seen)), own)
+                raise self._model.explain(int(fault), seen)
             if keep:
                 store.write(own_rows, outcome.learners)
             scores = Scores(outcome.tally, outcome.usage, outcome.finite)
@@ -147,11 +155,6 @@ class Engine:
             yield chosen
 
 
-def usable_cores() -> int:
-    process = psutil.Process()
-    return len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count()
-
-
 def individuals_that_fit(device: jax.Device, model: Model) -> int:
     room = (device.memory_stats() or {}).get("bytes_limit", psutil.virtual_memory().total)
     return max(1, room // (COPIES * model.bytes_each))
@@ -172,7 +175,7 @@ def _compile(model: Model, lanes: int, capacity: int, sharding: NamedSharding) -
         struct = partial(jax.ShapeDtypeStruct, sharding=sharding if shards > 1 else None)
         return jax.tree.map(lambda x: struct((*leading, *x.shape), x.dtype), tree)
 
-    blocks = shaped((example_job(model), model.shapes), shards, capacity)
+    blocks = shaped((example_job(model), model.layout.shapes), shards, capacity)
     arguments = *blocks, shaped(np.int32(0), shards)
-    run, platform = partial(block.run, model, lanes), sharding.mesh.devices.flat[0].platform
-    return compile_fastest(run, arguments, platform, lanes == 1, per_shard)
+    run, device = partial(block.run, model, lanes), sharding.mesh.devices.flat[0]
+    return compile_fastest(run, arguments, device, per_shard)

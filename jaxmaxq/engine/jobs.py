@@ -57,7 +57,7 @@ def _alpha(model: Model, learning: LearningSettings, slot: int) -> float:
     if model.robust and leaf and not leaf.inputs and leaf.choices == 1:
         return 0  # its callers learn its rewards, which a mean over all states would blur
     name = "leaf_alpha" if leaf else "alpha"
-    usual = 1 if model.averages(slot) else RULE_DEFAULTS["paper"][name]
+    usual = 1 if model.averages[slot] else RULE_DEFAULTS["paper"][name]
     return usual if getattr(learning, name) is None else getattr(learning, name)
 
 

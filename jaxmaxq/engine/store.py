@@ -12,60 +12,56 @@ import numpy as np
 from jax import Array
 from jax.sharding import NamedSharding
 
-from jaxmaxq.base.arrays import Indices, Tree, as_rows, pick
-from jaxmaxq.maxq.model import LearnerState
-
-
-def _gather_slots(learners: LearnerState, sources: Tree) -> LearnerState:
-    """Each slot of each row comes from its row in `sources` [rows, S]."""
-    weights = (pick(own, sources[:, slot]) for slot, own in enumerate(learners.weights))
-    return LearnerState(tuple(weights), learners.beta[sources, np.arange(sources.shape[1])])
+from jaxmaxq.base.arrays import Indices, as_rows, pick
+from jaxmaxq.maxq.layout import Layout, Learner, LearnerState
 
 
 class HostStore:
     """In main memory. That is a CPU's own; an accelerator gets its rows in waves."""
 
-    def __init__(self, learners: LearnerState) -> None:
-        self._learners = learners
+    def __init__(self, layout: Layout, learners: Learner) -> None:
+        self._layout, self._learners = layout, learners
 
-    def read(self, rows: Indices) -> LearnerState:
+    def read(self, rows: Indices) -> Learner:
         return pick(self._learners, rows)
 
-    def write(self, rows: Indices, learners: LearnerState) -> None:
+    def write(self, rows: Indices, learners: Learner) -> None:
         used = rows >= 0
         targets, arrays = rows[used], jax.tree.leaves(self._learners)
         for kept, new in zip(arrays, jax.tree.leaves(learners), strict=True):
             kept[targets] = np.asarray(new)[used]
 
     def inherit(self, sources: Indices) -> "HostStore":
-        return HostStore(_gather_slots(self._learners, sources))
+        return HostStore(self._layout, self._layout.inherit(self._learners, sources))
 
     def to_host(self) -> LearnerState:
-        return self._learners
+        return self._layout.by_subtask(self._learners)
 
 
 class DeviceStore:
     """On the devices, as [shards, rows of a shard]. Whole runs share a shard, so weights move
     neither between devices nor to the host."""
 
-    def __init__(self, learners: LearnerState, rows: int) -> None:
-        self._learners, self._rows = learners, rows
+    def __init__(self, layout: Layout, learners: Learner, rows: int) -> None:
+        self._layout, self._learners, self._rows = layout, learners, rows
         self._shards, self._each = learners.beta.shape[:2]
 
     @classmethod
-    def spread(cls, learners: LearnerState, rows_per_run: int, sharding: NamedSharding) -> Self:
+    def spread(
+        cls, layout: Layout, learners: Learner, rows_per_run: int, sharding: NamedSharding
+    ) -> Self:
         rows, shards = len(learners.beta), sharding.num_devices
         each = -(-rows // rows_per_run // shards) * rows_per_run
         padded = np.minimum(np.arange(shards * each), rows - 1).reshape(shards, each)
-        return cls(jax.tree.map(lambda x: jax.device_put(x[padded], sharding), learners), rows)
+        return cls(layout, jax.device_put(pick(learners, padded), sharding), rows)
 
     def shard_of(self, rows: Indices) -> Indices:
         return rows // self._each
 
-    def read(self, rows: Indices) -> LearnerState:
+    def read(self, rows: Indices) -> Learner:
         return _read(self._learners, self._local(rows))
 
-    def write(self, rows: Indices, learners: LearnerState) -> None:
+    def write(self, rows: Indices, learners: Learner) -> None:
         nowhere = self._each + np.arange(rows.shape[1])
         targets = np.where(rows >= 0, self._local(rows), nowhere)
         self._learners = _write(self._learners, targets, learners)
@@ -73,10 +69,10 @@ class DeviceStore:
     def inherit(self, sources: Indices) -> "DeviceStore":
         padded = np.pad(sources, ((0, self._shards * self._each - self._rows), (0, 0)))
         local = self._local(padded).reshape(self._shards, self._each, -1)
-        return DeviceStore(_inherit(self._learners, local), self._rows)
+        return DeviceStore(self._layout, _inherit(self._layout, self._learners, local), self._rows)
 
     def to_host(self) -> LearnerState:
-        return pick(as_rows(self._learners), slice(self._rows))
+        return self._layout.by_subtask(pick(as_rows(self._learners), slice(self._rows)))
 
     def _local(self, rows: Indices) -> Indices:
         return (rows % self._each).astype(np.int32)
@@ -84,12 +80,17 @@ class DeviceStore:
 
 Store = HostStore | DeviceStore
 
-_inherit, _read = jax.jit(jax.vmap(_gather_slots)), jax.jit(jax.vmap(pick))
+_read = jax.jit(jax.vmap(pick))
+
+
+@partial(jax.jit, static_argnums=0)
+def _inherit(layout: Layout, learners: Learner, sources: Array) -> Learner:
+    return jax.vmap(layout.inherit)(learners, sources)
 
 
 @partial(jax.jit, donate_argnums=0)
 @jax.vmap
-def _write(learners: LearnerState, rows: Array, new: LearnerState) -> LearnerState:
+def _write(learners: Learner, rows: Array, new: Learner) -> Learner:
     return jax.tree.map(
         lambda x, y: jnp.asarray(x).at[rows].set(y, mode="drop", unique_indices=True), learners, new
     )

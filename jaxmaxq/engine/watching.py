@@ -12,15 +12,18 @@ from jax import Array, lax
 from jaxmaxq.base.arrays import Tree, concatenate, pick
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.streams import without_keys
-from jaxmaxq.compute.xla import compile_fastest
+from jaxmaxq.compute.xla import compile_fastest, scalar_device
 from jaxmaxq.engine.jobs import example_job
 from jaxmaxq.lifetime.job import Job, is_over
-from jaxmaxq.lifetime.trials import STRIDE, Life, begin, stride_numbers, tick
-from jaxmaxq.maxq.availability import Available, adjacency_of
-from jaxmaxq.maxq.model import LearnerState, Model
+from jaxmaxq.lifetime.trials import Life, begin, current_rates, tick, turn_over
+from jaxmaxq.maxq.availability import Available
+from jaxmaxq.maxq.layout import Learner, LearnerState
+from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.maxq.stack import Stack, running_edges
+from jaxmaxq.maxq.stack import Stack, running_choices, running_edges
 from jaxmaxq.maxq.values import evaluate
+
+STRIDE = 128  # ticks in one call
 
 
 class Ticks(NamedTuple):
@@ -44,7 +47,7 @@ class Ticks(NamedTuple):
 def watch(model: Model, job: Job, learner: LearnerState, most_ticks: float = np.inf) -> list[Ticks]:
     """The counted trials. The last is cut short at `most_ticks`, or if the root cannot run."""
     start, advance = _compile(model)
-    life, strides = start(job, learner), list[Ticks]()
+    life, strides = start(job, model.stacked(learner)), list[Ticks]()
     while not is_over(job, jax.device_get(life.tally)) and len(strides) * STRIDE < most_ticks:
         life, stride = advance(job, life)
         strides.append(stride)
@@ -55,12 +58,11 @@ def watch(model: Model, job: Job, learner: LearnerState, most_ticks: float = np.
 
 
 def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
-    """`trials.advance`, which also tells what happened at each tick."""
-    adjacency = adjacency_of(model, job.mask)
+    """`STRIDE` ticks, and what happened at each."""
 
-    def one(before: Life, numbers: tuple[Array, Array]) -> tuple[Life, Ticks]:
-        after = tick(model, job, adjacency, before, *numbers)
-        return after, Ticks(
+    def one(before: Life, _: None) -> tuple[Life, Ticks]:
+        after = tick(model, job, current_rates(model, job, before), before)
+        return turn_over(model, job, after), Ticks(
             before.tally.trials,
             without_keys(before.state),
             without_keys(model.packing.unpack(before.transition.seen)),
@@ -71,32 +73,30 @@ def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
             *_along(model, job, before, after.agent.stack),
         )
 
-    life, ticks = lax.scan(one, life, stride_numbers(model, job, life.strides))
-    return life._replace(strides=life.strides + 1), ticks
+    return lax.scan(one, life, length=STRIDE)
 
 
 def _along(model: Model, job: Job, life: Life, stack: Stack) -> tuple[Array, Array]:
-    """A stack's edges, and its values: those of a hierarchy that holds no other edge."""
-    graph, nodes = model.graph, model.nodes
-    called = jnp.roll(stack.node, -1)
-    calls = (stack.node != NOBODY) & (stack.node < nodes.first_leaf)
-    edges = running_edges(model, stack)
-    held = (edges == np.arange(len(graph.edges))[:, None]).any(1)
-
+    """A stack's edges, and its values: those of a hierarchy that holds no other call."""
+    nodes, edges = model.nodes, running_edges(model, stack)
     # A frame keeps the argument that it was called with, whatever the binding would say now.
-    arguments = called - jnp.asarray(nodes.callee)[stack.node, stack.choice]
-    bindings = jnp.where(calls, jnp.asarray(nodes.binding)[stack.node, stack.choice], NOBODY)
-    passed = (bindings == np.arange(1 + len(nodes.bound))[:, None]) * arguments
-    running = bitsets.of(stack.node, nodes.count)
-    mask, draws = job.mask.at[: len(held)].set(held), jnp.zeros(nodes.levels)
-    alone = Available(mask, life.transition.seen, running, running[None], passed.sum(1), running)
-    values = evaluate(model, job.rates, life.agent.learner, alone, running, draws)
-    return edges, values.value[stack.node]
+    choices = jnp.where(edges == NOBODY, NOBODY, running_choices(model, stack))
+    is_made = choices == np.arange(len(nodes.chooser))[:, None]
+    callee = jnp.where(is_made, jnp.roll(stack.node, -1), NOBODY).max(1)
+    reading, running = (
+        model.read(life.transition.seen, job.mask),
+        bitsets.of(stack.node, nodes.words),
+    )
+    alone = Available(
+        life.adjacency._replace(callee=callee), 0 * reading.passed, running, running, running
+    )
+    own = life.agent.learner, alone, reading.encoded, running, jnp.zeros(nodes.levels)
+    return edges, evaluate(model, job.rates, *own).value[stack.node]
 
 
 @lru_cache(maxsize=8)
-def _compile(model: Model) -> tuple[Callable[[Job, LearnerState], Life], Callable[..., Tree]]:
-    start, job = jax.jit(partial(begin, model)), example_job(model)
-    arguments = job, start.eval_shape(job, model.shapes)
-    program = compile_fastest(partial(_advance, model), arguments, jax.default_backend(), True)
-    return start, program.run
+def _compile(model: Model) -> tuple[Callable[[Job, Learner], Life], Callable[..., Tree]]:
+    arguments = example_job(model), model.layout.shapes
+    start = compile_fastest(partial(begin, model), arguments, scalar_device()).run
+    arguments = arguments[0], start.out_info
+    return start, compile_fastest(partial(_advance, model), arguments, scalar_device()).run

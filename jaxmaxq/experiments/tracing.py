@@ -55,8 +55,9 @@ def runnable_leaves(cohort: Cohort, situations: Sequence[Tree]) -> Indices:
 @partial(jax.jit, static_argnums=0)
 def _count(model: Model, masks: Array, observations: Array) -> Array:
     def count(mask: Array, seen: Array) -> Array:
-        available, nodes = find_available(model, adjacency_of(model, mask), seen), model.nodes
-        root = bitsets.add(bitsets.empty(nodes.count), ROOT) & available.runnable
+        nodes, reading = model.nodes, model.read(seen, mask)
+        available = find_available(model, adjacency_of(model, mask), reading)
+        root = bitsets.single(ROOT, nodes.words) & available.runnable
         reached = with_descendants(model, available, root)
         return bitsets.contains(reached, np.arange(nodes.first_leaf, nodes.count)).sum()
 

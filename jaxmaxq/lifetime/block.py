@@ -7,29 +7,31 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute.arrays import get, put
-from jaxmaxq.compute.control import LANES
+from jaxmaxq.compute.control import select
+from jaxmaxq.compute.lanes import in_lanes
 from jaxmaxq.lifetime.job import Job, Tally, is_over, no_tally
 from jaxmaxq.lifetime.trials import Life, advance, begin
 from jaxmaxq.lifetime.usage import Usage, no_usage
-from jaxmaxq.maxq.model import LearnerState, Model
+from jaxmaxq.maxq.layout import Learner
+from jaxmaxq.maxq.model import Model
 
 REFILL_SHARE = 16
 """Lanes are refilled once one in this many is idle: a refill moves every lane's weights."""
 
 
 class Outcome(NamedTuple):
-    learners: LearnerState
+    learners: Learner
     tally: Tally
     usage: Usage
     finite: Array  # false if its values diverged
-    last_seen: Array  # for telling what a fault was
+    fault: Array  # see `faults`
+    last_seen: Array  # for telling what the fault was
 
 
-def run(model: Model, lanes: int, jobs: Job, learners: LearnerState, count: Array) -> Outcome:
+def run(model: Model, lanes: int, jobs: Job, learners: Learner, count: Array) -> Outcome:
     """The lifetimes of the first `count` jobs. No result depends on a job's place or company."""
-    nothing = no_tally(), no_usage(model), jnp.bool_(False), model.packing.zeros()
+    nothing = no_tally(), no_usage(model), jnp.bool_(False), jnp.int32(0), model.packing.zeros()
     outcomes = Outcome(
         learners, *jax.tree.map(lambda x: lax.broadcast(x, jobs.trials.shape), nothing)
     )
@@ -41,7 +43,9 @@ def run(model: Model, lanes: int, jobs: Job, learners: LearnerState, count: Arra
 def _outcome(life: Life) -> Outcome:
     numbers = jax.tree.leaves((life.agent.learner, life.tally.counted_return))
     finite = jnp.isfinite(sum(jnp.sum(x, dtype=jnp.float32) for x in numbers))
-    return Outcome(life.agent.learner, life.tally, life.usage, finite, life.last_seen)
+    return Outcome(
+        life.agent.learner, life.tally, life.usage, finite, life.fault, life.transition.seen
+    )
 
 
 def _run_in_one_lane(model: Model, jobs: Job, index: Array, outcomes: Outcome) -> Outcome:
@@ -58,10 +62,10 @@ class _Lanes(NamedTuple):
 
 
 def _run_in_lanes(model: Model, width: int, jobs: Job, outcomes: Outcome, count: Array) -> Outcome:
-    def load(index: Array, learners: LearnerState) -> _Lanes:
+    def load(index: Array, learners: Learner) -> _Lanes:
         job, learners = jax.vmap(get, (None, 0))((jobs, learners), index)
         job = job._replace(trials=jnp.where(index < count, job.trials, 0))
-        return _Lanes(index, job, jax.vmap(partial(begin, model))(job, learners))
+        return _Lanes(index, job, in_lanes(partial(begin, model))(job, learners))
 
     def run_and_refill(state: tuple[_Lanes, Outcome]) -> tuple[_Lanes, Outcome]:
         lanes, outcomes = state
@@ -69,7 +73,7 @@ def _run_in_lanes(model: Model, width: int, jobs: Job, outcomes: Outcome, count:
         enough = jnp.where(waiting < count, -(-width // REFILL_SHARE), width)
         life = lax.while_loop(
             lambda life: is_over(lanes.job, life.tally).sum() < enough,
-            partial(jax.vmap(partial(advance, model), axis_name=LANES), lanes.job),
+            partial(in_lanes(partial(advance, model)), lanes.job),
             lanes.life,
         )
         over = is_over(lanes.job, life.tally)
@@ -82,11 +86,7 @@ def _run_in_lanes(model: Model, width: int, jobs: Job, outcomes: Outcome, count:
             jax.vmap(_outcome)(life),
         )
         fresh = load(waiting + jnp.cumsum(over) - 1, outcomes.learners)
-        return jax.vmap(_select)(over, fresh, lanes._replace(life=life)), outcomes
+        return jax.vmap(select)(over, fresh, lanes._replace(life=life)), outcomes
 
     start = load(jnp.arange(width), outcomes.learners), outcomes
     return lax.while_loop(lambda state: state[0].place.min() < count, run_and_refill, start)[1]
-
-
-def _select(condition: Array, first: Tree, second: Tree) -> Tree:
-    return jax.tree.map(partial(lax.select, condition), first, second)

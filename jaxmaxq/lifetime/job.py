@@ -39,11 +39,14 @@ class Trial(NamedTuple):
     total: Array  # its return
     halfway: Array  # its return at half the cutoff
 
-    def after(self, acted: Array, reward: Array, cutoff: Array) -> "Trial":
-        """One more step, or else a new trial."""
-        steps = jnp.where(acted, self.steps + 1, 0)
-        total = jnp.where(acted, self.total + reward, 0)
-        return Trial(steps, total, jnp.where(steps <= cutoff // 2, total, self.halfway))
+    def after(self, reward: Array, cutoff: Array) -> "Trial":
+        """One more step."""
+        steps, total = self.steps + 1, self.total + reward
+        return Trial(steps, total, jnp.where(steps <= cutoff >> 1, total, self.halfway))
+
+
+def no_trial() -> Trial:
+    return Trial(jnp.int32(0), jnp.float32(0), jnp.float32(0))
 
 
 class Tally(NamedTuple):
@@ -58,11 +61,10 @@ class Tally(NamedTuple):
     counted_endings: Array  # of those trials, the ones that terminated
     practice_score: Array  # the sum of the other trials' scores
     functional: Array  # false once the agent could not act
-    fault: Array  # see `faults`
 
 
 def no_tally() -> Tally:
-    counts = "trials", "steps", "counted_trials", "counted_steps", "counted_endings", "fault"
+    counts = "trials", "steps", "counted_trials", "counted_steps", "counted_endings"
     zeros = {name: jnp.int32(0) if name in counts else jnp.float32(0) for name in Tally._fields}
     return Tally(**zeros | {"functional": jnp.bool_(True)})
 
@@ -71,5 +73,5 @@ def is_over(job: Job, tally: Tally) -> Array:
     return (tally.trials >= job.trials) | (tally.counted_steps >= job.allowance) | ~tally.functional
 
 
-def is_practice(job: Job, tally: Tally, trial: Trial) -> Array:
-    return (tally.trials < job.warm_up) | (tally.steps - trial.steps < job.practice)
+def is_practice(job: Job, tally: Tally) -> Array:
+    return (tally.trials < job.warm_up) | (tally.steps < job.practice)

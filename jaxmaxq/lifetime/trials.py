@@ -1,5 +1,6 @@
-"""One individual's trials, as a flat loop that can stop and go on."""
+"""One individual's trials, as a loop that can stop and go on."""
 
+from functools import partial
 from typing import NamedTuple
 
 import jax
@@ -8,95 +9,101 @@ from jax import Array, lax
 
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import streams
-from jaxmaxq.compute.control import once, repeat
+from jaxmaxq.compute.control import loop, select
 from jaxmaxq.compute.streams import with_keys
-from jaxmaxq.lifetime.job import Job, Tally, Trial, is_over, is_practice, no_tally
+from jaxmaxq.lifetime.job import Job, Tally, Trial, is_over, is_practice, no_tally, no_trial
 from jaxmaxq.lifetime.practice import is_abandoned, rates_of_trial
 from jaxmaxq.lifetime.usage import Usage, no_usage, note, note_step
 from jaxmaxq.maxq.agent import Agent, init_agent, learn_and_act
 from jaxmaxq.maxq.availability import Adjacency, adjacency_of
+from jaxmaxq.maxq.layout import Learner
 from jaxmaxq.maxq.learning import Transition
-from jaxmaxq.maxq.model import LearnerState, Model
+from jaxmaxq.maxq.model import Model, Rates
 from jaxmaxq.task.environment import TimeStep
 
-STRIDE = 128
-"""Ticks whose random numbers are drawn together. Changing it changes every random stream."""
+BURST = 16
+"""Ticks that lanes take together. One whose trial ends among them waits for the rest."""
 
 
 class Life(NamedTuple):
+    """A trial has a tick for each step, and then a last one at which nobody acts."""
+
     agent: Agent
+    adjacency: Adjacency
     state: Tree  # the environment's
     transition: Transition
     trial: Trial
-    strides: Array
-    tally: Tally
+    playing: Array  # false after a trial's last tick
+    fault: Array  # see `faults`
+    ticks: Array  # in all trials
+    pages: tuple[Array, Array]  # of random numbers, for the environment and the policy
+    tally: Tally  # of the trials before this one
     usage: Usage
-    last_seen: Array  # at the end of the last trial, or at a fault
 
 
-def begin(model: Model, job: Job, learner: LearnerState) -> Life:
-    zero = jnp.int32(0)
-    start = model.task.environment.reset(_params(model, job), _trial_key(job, zero))
-    state, first = _opening(model, start)
-    agent = init_agent(model, learner, first.seen)
-    trial = Trial(zero, jnp.float32(0), jnp.float32(0))
-    return Life(agent, state, first, trial, zero, no_tally(), no_usage(model), first.seen)
+def begin(model: Model, job: Job, learner: Learner) -> Life:
+    environment, tally = model.task.environment, no_tally()
+    start = environment.reset(_params(model, job), _trial_key(job, tally.trials))
+    return Life(
+        init_agent(model, learner),
+        adjacency_of(model, job.mask),
+        *_opening(model, start),
+        no_trial(),
+        playing=~is_over(job, tally),
+        fault=jnp.int32(0),
+        ticks=jnp.uint32(0),
+        pages=(
+            streams.blank_page(environment.uniforms or 2),
+            streams.blank_page(model.nodes.levels),
+        ),
+        tally=tally,
+        usage=no_usage(model),
+    )
 
 
 def advance(model: Model, job: Job, life: Life) -> Life:
-    """`STRIDE` ticks."""
-    adjacency = once(adjacency_of, model, job.mask)
-    numbers = stride_numbers(model, job, life.strides)
-    life, _ = lax.scan(lambda x, own: (tick(model, job, adjacency, x, *own), None), life, numbers)
-    return life._replace(strides=life.strides + 1)
+    """To the start of the next trial, or in lanes by a `BURST`. A life that is over stays so."""
+    rates = current_rates(model, job, life)
+    life = loop(lambda x: x.playing, BURST, partial(tick, model, job, rates), life)
+    return turn_over(model, job, life)
 
 
-def stride_numbers(model: Model, job: Job, stride: Array) -> tuple[Array, Array]:
-    """[STRIDE] The environment's noise and the policy's draws for each tick of a stride."""
+def current_rates(model: Model, job: Job, life: Life) -> Rates:
+    if not model.robust:
+        return job.rates
+    practising = is_practice(job, life.tally)
+    return rates_of_trial(model, job, life.agent.learner.scales, life.tally, practising)
+
+
+def random_numbers(model: Model, job: Job, life: Life) -> tuple[Life, Array, Array]:
+    """The environment's noise and the policy's draws for the next tick."""
+    page, row = jnp.divmod(life.ticks, streams.ROWS)
     # Odd pages of the environment's stream drive steps. Even ones start trials.
-    stream = job.environment_key, 2 * stride + 1, STRIDE
-    uniforms = model.task.environment.uniforms
-    noise = streams.uniforms(*stream, uniforms) if uniforms else streams.keys(*stream)
-    return noise, streams.uniforms(job.policy_key, stride, STRIDE, model.nodes.levels)
+    noise, first = streams.next_row(job.environment_key, 2 * page + 1, row, life.pages[0])
+    draws, second = streams.next_row(job.policy_key, page, row, life.pages[1])
+    noise = (streams.as_uniforms if model.task.environment.uniforms else streams.as_key)(noise)
+    life = life._replace(ticks=life.ticks + life.playing, pages=(first, second))
+    return life, noise, streams.as_uniforms(draws)
 
 
-def tick(
-    model: Model, job: Job, adjacency: Adjacency, life: Life, noise: Array, draws: Array
-) -> Life:
-    """The agent learns and acts; then the environment steps, or the next trial starts.
-
-    Once the lifetime is over, neither the weights nor the tally change.
-    """
-    environment, alive = model.task.environment, ~is_over(job, life.tally)
-    agent, trial, rates = life.agent, life.trial, job.rates
-    transition = life.transition._replace(truncated=life.transition.truncated | ~alive)
-    practising = is_practice(job, life.tally, trial)
+def tick(model: Model, job: Job, rates: Rates, life: Life) -> Life:
+    """The agent learns and acts, and the environment steps. Between trials, nothing happens."""
+    life, noise, draws = random_numbers(model, job, life)
+    agent, trial, playing = life.agent, life.trial, life.playing
+    transition = life.transition._replace(truncated=life.transition.truncated | ~playing)
     if model.robust:
         scales = agent.learner.scales.widened(trial.steps, trial.total)
-        agent = agent._replace(learner=agent.learner.with_scales(scales))
-        rates = once(rates_of_trial, model, job, scales, life.tally, practising)
+        agent = agent._replace(learner=agent.learner._replace(scales=scales))
         abandoned = is_abandoned(job, scales, trial, transition.truncated)
         transition = transition._replace(abandoned=abandoned)
-    agent, decision = learn_and_act(model, adjacency, rates, agent, transition, draws)
-    finished, stops = alive & (transition.terminated | transition.truncated), alive & ~decision.acts
-
-    def close_trial(_: Array, before: tuple[Tally, Array]) -> tuple[Tally, Array]:
-        tally, last_seen = before
-        tally = _count(model, job, life._replace(tally=tally), finished, practising)._replace(
-            trials=tally.trials + finished,
-            functional=tally.functional & (finished | ~stops),
-            fault=jnp.where(stops, decision.fault, tally.fault),
-        )
-        return tally, jnp.where(stops, transition.seen, last_seen)
-
-    tally, last_seen = repeat(stops, 1, close_trial, (life.tally, life.last_seen))
-    tally = tally._replace(steps=tally.steps + decision.acts)
-    met = decision.situation, alive & ~finished, job.policy_key[0]
-    usage = once(note, model, life.usage, agent.stack, ~practising | (job.practice == 0), *met)
-    params = _params(model, job)
+    agent, decision = learn_and_act(model, life.adjacency, rates, agent, transition, draws)
+    is_use = ~is_practice(job, life.tally) | (job.practice == 0)
+    met = decision.situation, ~transition.terminated & ~transition.truncated, job.policy_key[0]
+    usage = note(model, life.usage, agent.stack, is_use, *met)
 
     def step() -> tuple[Tree, Transition]:
-        result = TimeStep(*environment.step(params, noise, life.state, decision.action))
+        own = _params(model, job), noise, life.state, decision.action
+        result = TimeStep(*model.task.environment.step(*own))
         return result.state, Transition(
             model.packing.pack(result.observation),
             jnp.asarray(result.reward, jnp.float32),
@@ -104,18 +111,39 @@ def tick(
             jnp.asarray(result.truncated, bool) | (trial.steps + 1 >= job.cutoff),
         )
 
-    def next_trial() -> tuple[Tree, Transition]:
-        key = _trial_key(job, tally.trials)
-        start = environment.reset(params, key)
-        if environment.restart is not None:
-            onward = environment.restart(params, key, life.state)
-            start = jax.tree.map(lambda a, b: jnp.where(transition.terminated, a, b), onward, start)
-        return _opening(model, start)
+    state, outcome = lax.cond(decision.acts, step, lambda: (life.state, life.transition))
+    trial = select(decision.acts, trial.after(outcome.reward, job.cutoff), trial)
+    return life._replace(
+        agent=agent,
+        state=state,
+        transition=outcome,
+        trial=trial,
+        playing=decision.acts,
+        fault=life.fault | decision.fault,
+        usage=note_step(usage, decision.acts, outcome.reward, trial.steps * outcome.terminated),
+    )
 
-    state, outcome = lax.cond(decision.acts, step, next_trial)
-    trial = trial.after(decision.acts, outcome.reward, job.cutoff)
-    usage = note_step(usage, decision.acts, outcome.reward, trial.steps * outcome.terminated)
-    return Life(agent, state, outcome, trial, life.strides, tally, usage, last_seen)
+
+def turn_over(model: Model, job: Job, life: Life) -> Life:
+    """If a trial has had its last tick, it is counted, and the next one starts."""
+    environment, transition = model.task.environment, life.transition
+    stops = ~life.playing & ~is_over(job, life.tally)
+    finished = stops & (transition.terminated | transition.truncated)
+    tally = _count(model, job, life, finished, is_practice(job, life.tally))._replace(
+        trials=life.tally.trials + finished,
+        steps=life.tally.steps + jnp.where(stops, life.trial.steps, 0),
+        functional=life.tally.functional & (finished | ~stops),
+    )
+    params, key = _params(model, job), _trial_key(job, tally.trials)
+    start = environment.reset(params, key)
+    if environment.restart is not None:
+        start = select(transition.terminated, environment.restart(params, key, life.state), start)
+    starts = stops & ~is_over(job, tally)
+    fresh, old = (*_opening(model, start), no_trial()), (life.state, transition, life.trial)
+    state, transition, trial = select(starts, fresh, old)
+    return life._replace(
+        state=state, transition=transition, trial=trial, playing=life.playing | starts, tally=tally
+    )
 
 
 def _count(model: Model, job: Job, life: Life, finished: Array, practising: Array) -> Tally:

@@ -8,6 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq.compute.arrays import put
+from jaxmaxq.compute.control import count
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.stack import Stack, running_edges
@@ -47,9 +48,10 @@ def note(
 ) -> Usage:
     """With a `salt` for each lifetime, no situation always hides the same other one."""
     edges = jnp.where(is_use, running_edges(model, stack), NOBODY)
-    uses = usage.uses + sum(edge == jnp.arange(len(usage.uses)) for edge in edges[:-1])
-    for word in situation:
-        salt = (salt ^ word ^ salt >> 15) * SCATTER
+    uses = count(usage.uses, edges[:-1])
+    mixers = SCATTER ** np.arange(1, len(situation) + 1, dtype=np.uint32)
+    mixed = (situation * mixers).sum(dtype=jnp.uint32) ^ salt
+    salt = (mixed ^ mixed >> 15) * SCATTER
     row = jnp.where(had_to_act, salt >> 32 - TABLE_BITS, 2**TABLE_BITS)
     return usage._replace(uses=uses, situations=put(usage.situations, row, situation * had_to_act))
 

@@ -3,21 +3,23 @@
 from functools import partial
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from jaxmaxq.base.arrays import Tree
-from jaxmaxq.compute import bitsets
+from jaxmaxq.approximators.groups import Step, Updates
+from jaxmaxq.base.arrays import Tree, pick
 from jaxmaxq.compute.arrays import get, take
-from jaxmaxq.compute.control import once, repeat
-from jaxmaxq.maxq import rules
-from jaxmaxq.maxq.availability import Available, argument_passed
+from jaxmaxq.compute.control import repeat, select
+from jaxmaxq.maxq import curiosity, rules
+from jaxmaxq.maxq.availability import Adjacency, callees
 from jaxmaxq.maxq.history import History
-from jaxmaxq.maxq.model import Model, Rates, Weights
+from jaxmaxq.maxq.layout import Learner
+from jaxmaxq.maxq.model import Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.pseudo_rewards import shaping
-from jaxmaxq.maxq.scales import Scales
-from jaxmaxq.maxq.stack import Endings, Stack
+from jaxmaxq.maxq.readings import Reading
+from jaxmaxq.maxq.stack import Endings, Stack, leaf_level, running_choices
 from jaxmaxq.maxq.surplus import Surplus
 from jaxmaxq.maxq.values import Values
 from jaxmaxq.task.graph import ROOT
@@ -41,144 +43,119 @@ class Transition(NamedTuple):
 class Experience(NamedTuple):
     """All that one step offers to learn from."""
 
-    available: Available  # at s′
-    stack: Stack
-    history: History | None
+    adjacency: Adjacency
+    before: Array  # s, packed; None unless a leaf has a reward of its own
     transition: Transition
-    ended: Array  # [D]
-    updating: Array  # [D] the slot of each frame that learns, or NOBODY
+    reading: Reading  # of s′
     values: Values  # [N] at s′
+    stack: Stack
+    ended: Array  # [D]
+    rate: Array  # [D] zero for a frame that does not learn
     surplus: Surplus | None  # None under the paper's rule
 
 
-def find_updating(
+def learning_rates(
     model: Model, rates: Rates, stack: Stack, surplus: Surplus | None, endings: Endings, cut: Array
 ) -> Array:
-    """With its surplus, a frame can also learn from a child that is `cut` off by a truncation, or
-    by the frame's own end."""
+    """[D] With its surplus, a frame can also learn from a child that is `cut` off by a truncation,
+    or by the frame's own end."""
     done = endings.child_ended
     if surplus is not None:
         done = (done | endings.ended | cut & (stack.node != NOBODY)) & ~surplus.strayed
-    slots = take(model.nodes.slot, stack.node)
-    return jnp.where(done & (take(rates.alpha, slots) > 0), slots, NOBODY)
+    return jnp.where(done, take(rates.alpha, take(model.nodes.slot, stack.node)), 0)
 
 
-def last_reward(model: Model, stack: Stack, transition: Transition) -> Array:
+def last_reward(model: Model, stack: Stack, before: Array, transition: Transition) -> Array:
     """As callers see it: the environment's, unless the leaf that acted has its own."""
-    reward = transition.reward
-    frame = get(stack, jnp.argmax(stack.node))  # leaves are the last nodes
-    for slot, leaf in model.graph.leaves.items():
-        if leaf.reward is not None:
-            own = leaf.reward(*map(model.packing.unpack, (frame.seen, transition.seen)))
-            acted = get(model.nodes.slot, frame.node) == slot
-            reward = jnp.where(acted, jnp.asarray(own, jnp.float32), reward)
-    return reward
+    if before is None:
+        return transition.reward
+    before, after = map(model.packing.unpack, (before, transition.seen))
+    return model.leaves.reward(stack.node.max(), before, after, transition.reward)
 
 
 def learn(
-    model: Model, rates: Rates, weights: tuple[Weights, ...], experience: Experience
-) -> tuple[Weights, ...]:
-    composites, own_scales = len(model.graph.composites), weights[ROOT].scales
-    learning = once(bitsets.of, experience.updating, len(weights))
+    model: Model, rates: Rates, learner: Learner, experience: Experience, history: History | None
+) -> Learner:
+    learner = _update_leaf(model, learner, experience)
+    if history is None:
+        return _update_composites(model, learner, experience)
 
-    def update_slot(slot: int, weights: Weights) -> Weights:
-        learns = bitsets.contains(learning, slot)
-        if slot >= composites:
-            return repeat(learns, 1, partial(_update_leaf, model, rates, experience, slot), weights)
-        states = learns * _states_to_update(model, experience, slot) if model.history else learns
-        update = partial(_update_composite, model, rates, experience, own_scales, slot)
-        return repeat(states, 1 + model.history, update, weights)
+    def at_state(k: Array, learner: Learner) -> Learner:
+        earlier = _looking_back(model, rates, experience, history, k)
+        return _update_composites(model, learner, earlier)
 
-    def update_leaves(_: Array, weights: tuple[Weights, ...]) -> tuple[Weights, ...]:
-        return tuple(map(update_slot, model.graph.leaves, weights))
-
-    # Leaves are often all frozen, and then one test passes over them.
-    some_leaf = (experience.updating >= composites).any()
-    updated = tuple(map(update_slot, range(composites), weights))
-    return updated + repeat(some_leaf, 1, update_leaves, weights[composites:])
+    states = jnp.where(experience.rate > 0, experience.stack.steps, 0).max()
+    return repeat(jnp.minimum(states, 1 + model.history), 1 + model.history, at_state, learner)
 
 
-def _frame_of(model: Model, rates: Rates, experience: Experience, slot: int) -> tuple[Array, ...]:
-    """A slot's level on the stack, its argument, and its rate, which is 0 unless it learns."""
-    level = jnp.argmax(experience.updating == slot)
-    argument = get(experience.stack.node, level) - model.nodes.first[slot]
-    learns = get(experience.updating, level) == slot
-    return level, jnp.where(learns, argument, 0), jnp.where(learns, rates.alpha[slot], 0.0)
+def _averaged(rate: Array, visits: Array | None) -> Array:
+    return rate if visits is None else rules.averaging_rate(rate, visits)
 
 
-def _update_leaf(
-    model: Model, rates: Rates, experience: Experience, slot: int, _: Array, weights: Weights
-) -> Weights:
+def _update_leaf(model: Model, learner: Learner, experience: Experience) -> Learner:
     """Eq. 23."""
-    leaf, transition = model.graph.leaves[slot], experience.transition
-    level, argument, rate = _frame_of(model, rates, experience, slot)
-    frame = get(experience.stack, level)
-    before, after = model.packing.unpack(frame.seen), model.packing.unpack(transition.seen)
-    onward = get(experience.values.value, frame.node)
-    if leaf.reward is None:
-        reward, onward = transition.reward, jnp.where(transition.is_last, 0.0, onward)
-    else:  # its own aim, such as keeping off walls, does not end with the trial
-        reward = jnp.asarray(leaf.reward(before, after), jnp.float32)
-    target = rules.primitive_target(reward, leaf.discount, onward)
-    update = model.functions[slot].update
-    return Weights(update(weights.shaped, before, argument, frame.choice, target, rate), None)
+    stack, transition, leaves = experience.stack, experience.transition, model.leaves
+    own = stack.node, running_choices(model, stack), stack.encoded, experience.rate
+    node, choice, encoded, rate = get(own, leaf_level(stack))
+
+    def step(_: Array, visits: Array | None) -> Step:
+        reward = last_reward(model, stack, experience.before, transition)
+        # An aim of its own, such as keeping off walls, does not end with the trial.
+        is_over = transition.is_last & ~get(leaves.has_reward, node)
+        onward = jnp.where(is_over, 0, get(experience.values.value, node))
+        target = rules.primitive_target(reward, get(leaves.discount, node), onward)
+        return Step([target], [_averaged(rate, visits)])
+
+    is_wanted = (rate > 0) & (node >= model.nodes.first_leaf)
+    updates = Updates(
+        model.nodes.leaves.choices, 1, step, *pick((choice, is_wanted, encoded), (None,))
+    )
+    return learner._replace(weights=model.functions.update(learner.weights, updates))
 
 
-def _update_composite(
-    model: Model,
-    rates: Rates,
-    experience: Experience,
-    own_scales: Scales | None,
-    slot: int,
-    k: Array,
-    weights: Weights,
-) -> Weights:
-    """Eqs. 21 and 22, at the k-th state to update."""
-    level, argument, rate = _frame_of(model, rates, experience, slot)
-    frame, ended = get(experience.stack, level), get(experience.ended, level)
-    seen, discount = frame.seen, frame.discount
-    surplus = experience.surplus and get(experience.surplus.amount, level)
-    if experience.history is not None:  # newest first, and last the state of the choice
-        states = _states_to_update(model, experience, slot)
-        seen = jnp.where(k + 1 < states, experience.history.before(k + 1), seen)
-        discount = jnp.where(k + 1 < states, rates.gamma ** (k + jnp.float32(1)), discount)
-        surplus = None if surplus is None else jnp.where(k + 1 < states, 0, surplus)
-        rate *= (k < states) & _would_call_the_same(model, experience, slot, level, argument, seen)
-    before = model.masked(slot, experience.available.mask, seen)
+def _update_composites(model: Model, learner: Learner, experience: Experience) -> Learner:
+    """Eqs. 21 and 22."""
+    nodes, stack, terminated = model.nodes, experience.stack, experience.transition.terminated
 
-    def update(weights: Tree, pseudo_reward: Tree, next_value: Array, extra: Tree) -> Tree:
-        target = rules.completion_target(discount, ended, pseudo_reward, next_value)
-        target = target if extra is None else target + extra
-        return model.functions[slot].update(weights, before, argument, frame.choice, target, rate)
+    def step(level: Array, visits: Array | None) -> Step:
+        frame, ended, rate = get((stack, experience.ended, experience.rate), level)
+        there, mask = get(experience.values, frame.node), experience.adjacency.mask
+        own = shaping(model, learner.scales, mask, frame.node, experience.reading, terminated)
+        shaped = rules.completion_target(frame.discount, ended, own.at_end, there.best)
+        second = rules.completion_target(frame.discount, ended, 0.0, there.value)
+        if experience.surplus is not None:
+            surplus = get(experience.surplus.amount, level)
+            shaped += own.reward_weight * surplus + own.each_step * frame.steps
+            second += surplus
+        rate = second_rate = _averaged(rate, visits)
+        if visits is not None and model.averages[ROOT]:
+            novelty: Tree = curiosity.novelty_target(visits, ended, there.novelty), curiosity.RATE
+            second, second_rate = select(frame.node == ROOT, novelty, (second, rate))
+        return Step([shaped, second], [rate, second_rate])
 
-    transition, there = experience.transition, get(experience.values, frame.node)
-    arrival = experience.available, argument, transition.terminated
-    at_end, each_step, reward_weight = shaping(model, own_scales, slot, *arrival)
-    own_surplus = None if surplus is None else reward_weight * surplus + each_step * frame.steps
-    if weights.curiosity is not None:
-        call = (before, argument, frame.choice), there.novelty, ended, rate > 0
-        weights = weights._replace(curiosity=weights.curiosity.updated(model.curiosity, *call))
-    weights = weights._replace(shaped=update(weights.shaped, at_end, there.best, own_surplus))
-    if weights.unshaped is None:
-        return weights
-    return weights._replace(unshaped=update(weights.unshaped, 0.0, there.value, surplus))
+    is_wanted = (experience.rate > 0) & (stack.node < nodes.first_leaf)
+    callers = running_choices(model, stack)[:-1], is_wanted[:-1], stack.encoded
+    updates = Updates(range(nodes.leaves.choices.start), 2, step, *callers)
+    return learner._replace(weights=model.functions.update(learner.weights, updates))
 
 
-def _states_to_update(model: Model, experience: Experience, slot: int) -> Array:
-    steps = get(experience.stack.steps, jnp.argmax(experience.updating == slot))
-    return jnp.minimum(steps, 1 + model.history)
-
-
-def _would_call_the_same(
-    model: Model, experience: Experience, slot: int, level: Array, argument: Array, seen: Array
-) -> Array:
-    """A child's outcome says nothing of states at which it would get another argument."""
-    observation, stack = model.packing.unpack(seen), experience.stack
-    children = [
-        model.nodes.first[edge.child] + argument_passed(model, edge, observation, argument)
-        for edge in model.graph.calls[slot]
-    ]
-    return get(jnp.stack(children), get(stack.choice, level)) == get(stack.node, level + 1)
+def _looking_back(
+    model: Model, rates: Rates, experience: Experience, history: History, k: Array
+) -> Experience:
+    """As if each frame had chosen at its k-th latest state. The last is that of its true choice."""
+    stack, surplus, (encoded, passed) = experience.stack, experience.surplus, history.before(k + 1)
+    states = jnp.minimum(stack.steps, 1 + model.history)
+    is_later = k + 1 < states
+    # A child's outcome says nothing of states at which it would get another argument.
+    called_by = partial(callees, model, experience.adjacency, passed, count=1)
+    is_same = jax.vmap(called_by)(running_choices(model, stack))[:, 0] == jnp.roll(stack.node, -1)
+    later: Tree = encoded, rates.gamma ** (k + jnp.float32(1))
+    own = jax.vmap(select, (0, None, 0))(is_later, later, (stack.encoded, stack.discount))
+    return experience._replace(
+        stack=stack._replace(encoded=own[0], discount=own[1]),
+        rate=jnp.where(jnp.where(is_later, is_same, k < states), experience.rate, 0),
+        surplus=surplus and surplus._replace(amount=jnp.where(is_later, 0, surplus.amount)),
+    )
 
 
 def cool_ended(model: Model, rates: Rates, stack: Stack, endings: Endings, beta: Array) -> Array:

@@ -1,17 +1,19 @@
 """The equations of MAXQ-Q, each on plain numbers."""
 
-from itertools import accumulate
-
 import chex
 import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
+from jax.typing import ArrayLike
 
-from jaxmaxq.compute.arrays import exp
-from jaxmaxq.compute.control import once
+from jaxmaxq.compute.arrays import argmax, exp, filled, running_sums
 
 CLOSED = -jnp.inf
 """The value of a choice that cannot be made."""
+
+HALVING_VISITS = 60
+"""With 1, early targets would never be forgotten, and a reward would take very long to travel back
+along a trial."""
 
 
 @jax.jit
@@ -23,22 +25,30 @@ def choose(q: Array, beta: Array, epsilon: Array, draw: Array) -> Array:
     chex.assert_rank([q, beta, epsilon, draw], [1, 0, 0, 0])
     if len(q) == 1:
         return jnp.int32(0)
-    weights = once(lambda: exp(beta * (q - q.max())))
-    capped = list(accumulate(weights))[-1] * (1 - epsilon) < 1
-    at_random = sample((q > CLOSED).astype(jnp.float32), draw / epsilon)
-    nearly_greedy = jnp.where(draw < epsilon, at_random, jnp.argmax(q))
-    return jnp.where(capped, nearly_greedy, sample(weights, draw))
+    weights = exp(filled(beta * (q - q.max()), CLOSED))
+    capped = running_sums(weights, len(q))[-1] * (1 - epsilon) < 1
+
+    def at_random() -> Array:
+        return sample((q > CLOSED).astype(jnp.float32), draw / epsilon)
+
+    nearly_greedy = lax.cond(draw < epsilon, at_random, lambda: argmax(q))
+    return jnp.where(capped, nearly_greedy, sample(weights, draw, len(q)))
 
 
-def sample(weights: Array, draw: Array) -> Array:
+def is_foregone(q: Array, beta: Array, epsilon: Array, draw: Array) -> Array:
+    """Whether `choose` is sure to take the best: all other weights vanish beside its own."""
+    return ((beta * (q.max() - q) < 20).sum() == 1) & (draw >= epsilon)
+
+
+def sample(weights: Array, draw: Array, count: int | None = None) -> Array:
     """A choice in proportion to its weight, for a uniform draw from [0, 1)."""
     chex.assert_rank([weights, draw], [1, 0])
-    *bounds, whole = accumulate(weights)
-    return sum(((bound <= draw * whole).astype(jnp.int32) for bound in bounds), jnp.int32(0))
+    bounds = running_sums(weights, count or len(weights))
+    return (bounds <= draw * bounds[-1]).sum(dtype=jnp.int32)
 
 
 def completion_target(
-    discount: Array, ended: Array, pseudo_reward: Array | float, next_value: Array
+    discount: Array, ended: Array, pseudo_reward: ArrayLike, next_value: Array
 ) -> Array:
     """Eqs. 12 and 13: γᴺ times the pseudo-reward at a terminal state, or else the value there.
 
@@ -49,10 +59,15 @@ def completion_target(
     return discount * jnp.where(ended, pseudo_reward, next_value)
 
 
-def primitive_target(reward: Array, discount: float, next_value: Array) -> Array:
+def primitive_target(reward: Array, discount: Array | float, next_value: Array) -> Array:
     """Eq. 16, scaled by 1 − γ to stay in the range of the reward. With γ = 0 it is Eq. 23."""
     chex.assert_rank([reward, next_value], 0)
     return (1 - discount) * reward + discount * next_value
+
+
+def averaging_rate(rate: Array, visits: Array) -> Array:
+    """A rate that falls where much has been learned, so that noise averages out."""
+    return jnp.minimum(rate, HALVING_VISITS / (HALVING_VISITS + visits))
 
 
 def cool(beta: Array, growth: Array, cap: Array) -> Array:

@@ -2,8 +2,12 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array
+
+from jaxmaxq.base.arrays import Tree
 
 LONGEST_HORIZON, SHORT_HORIZON = 1000, 100  # steps, however generous the step limit is
 
@@ -46,8 +50,8 @@ class Scales(NamedTuple):
 
 
 def first_scales(step_limit: int) -> Scales:
-    gamma, zero = jnp.float32(discounts(step_limit)[0]), jnp.float32(0)
-    return Scales(gamma, trust=jnp.float32(1), longest=jnp.int32(0), gain=zero, loss=zero)
+    first: Tree = {"gamma": discounts(step_limit)[0], "trust": 1, "gain": 0, "loss": 0}
+    return Scales(**jax.tree.map(np.float32, first) | {"longest": np.int32(0)})
 
 
 def horizon(step_limit: int) -> int:

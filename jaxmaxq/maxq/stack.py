@@ -2,13 +2,15 @@
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array
 
+from jaxmaxq.approximators.encoding import Encoded
 from jaxmaxq.compute import bitsets
-from jaxmaxq.compute.arrays import get, put, take
-from jaxmaxq.compute.control import loop
-from jaxmaxq.maxq.availability import Available, callee
+from jaxmaxq.compute.arrays import argmax, get, take
+from jaxmaxq.compute.control import loop, select
+from jaxmaxq.maxq.availability import Available, callees
 from jaxmaxq.maxq.model import Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.task.graph import ROOT
@@ -21,7 +23,7 @@ class Stack(NamedTuple):
     choice: Array  # the child or action that is running
     steps: Array  # N: steps since the choice
     discount: Array  # γᴺ
-    seen: Array  # the packed observation at the choice
+    encoded: Encoded  # the observation at the choice
 
 
 class Endings(NamedTuple):
@@ -32,10 +34,11 @@ class Endings(NamedTuple):
     resume: Array  # the highest level that must choose again
 
 
-def empty_stack(model: Model, seen: Array) -> Stack:
+def empty_stack(model: Model) -> Stack:
     zeros = jnp.zeros(model.nodes.levels, jnp.int32)
-    discounts = jnp.ones(len(zeros), jnp.float32)
-    return Stack(zeros + NOBODY, zeros, zeros, discounts, jnp.tile(seen, (len(zeros), 1)))
+    shapes = model.reading_shapes.encoded
+    encoded = jax.tree.map(lambda x: jnp.zeros((len(zeros), *x.shape), x.dtype), shapes)
+    return Stack(zeros + NOBODY, zeros, zeros, jnp.ones(len(zeros), jnp.float32), encoded)
 
 
 def find_endings(model: Model, stack: Stack, available: Available, is_over: Array) -> Endings:
@@ -44,7 +47,7 @@ def find_endings(model: Model, stack: Stack, available: Available, is_over: Arra
     stuck = ~bitsets.contains(available.runnable, stack.node)
     ended = (stack.node != NOBODY) & ~leaf & (is_over | stuck)
     child_ended = leaf | jnp.append((ended | leaf)[1:], False)
-    return Endings(ended, child_ended, jnp.argmax(child_ended).astype(jnp.int32))
+    return Endings(ended, child_ended, argmax(child_ended))
 
 
 def chooser(stack: Stack, level: Array) -> Array:
@@ -52,39 +55,54 @@ def chooser(stack: Stack, level: Array) -> Array:
     return jnp.maximum(get(stack.node, level), ROOT)
 
 
+def leaf_level(stack: Stack) -> Array:
+    return argmax(stack.node)  # leaves are the last nodes
+
+
+def running_choices(model: Model, stack: Stack) -> Array:
+    """[D] Each frame's, among the choices of all nodes."""
+    return take(model.nodes.first_choice, stack.node) + stack.choice
+
+
 def running_edges(model: Model, stack: Stack) -> Array:
     """[D] The edge by which each frame calls the next, or NOBODY."""
-    calls = (stack.node != NOBODY) & (stack.node < model.nodes.first_leaf)
-    return jnp.where(calls, take(model.nodes.first_edge, stack.node) + stack.choice, NOBODY)
+    calls = (stack.node != NOBODY) & (stack.choice != NOBODY)
+    return jnp.where(calls, take(model.nodes.edge, running_choices(model, stack)), NOBODY)
 
 
 def straight_to(stack: Stack, level: Array, leaf: Array) -> tuple[Stack, Array]:
     """Unless `leaf` is NOBODY, the root calls it, by no edge. Also the level that is to choose."""
-    node = jnp.where(leaf == NOBODY, stack.node, stack.node.at[0].set(ROOT).at[1].set(leaf))
+    levels = jnp.arange(len(stack.node))
+    node = jnp.where(leaf == NOBODY, stack.node, jnp.where(levels == 0, ROOT, leaf))
     choice = jnp.where(leaf == NOBODY, stack.choice, NOBODY)
     return stack._replace(node=node, choice=choice), jnp.where(leaf == NOBODY, level, 1)
 
 
 def descend(
-    model: Model, rates: Rates, stack: Stack, level: Array, available: Available, choices: Array
-) -> tuple[Stack, Array]:
-    """Keep the frames above `level`, and follow the nodes' `choices` [N] from there down.
+    model: Model,
+    rates: Rates,
+    stack: Stack,
+    level: Array,
+    available: Available,
+    encoded: Encoded,
+    choices: Array,
+) -> Stack:
+    """Keep the frames above `level`, and follow the nodes' `choices` [N] from there down."""
+    nodes, levels = model.nodes, jnp.arange(model.nodes.levels)
 
-    Also returns the leaf's level.
-    """
-    nodes, seen = model.nodes, available.seen
+    def is_composite(node: Array) -> Array:
+        return (node != NOBODY) & (node < nodes.first_leaf)
 
-    def call(state: tuple[Array, Array, Stack]) -> tuple[Array, Array, Stack]:
-        level, node, stack = state
-        choice = get(choices, node)
-        stack = put(stack, level, Stack(node, choice, jnp.int32(1), rates.gamma, seen))
-        return level + 1, callee(model, available, node, choice), stack
+    def call(state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
+        level, node, path = state
+        choice = get(nodes.first_choice, node) + get(choices, node)
+        (child,) = callees(model, available.adjacency, available.passed, choice, 1)
+        child = jnp.where(is_composite(node), jnp.maximum(child, NOBODY), NOBODY)
+        return level + 1, child, jnp.where(levels == level + 1, child, path)
 
-    kept = stack._replace(
-        node=jnp.where(jnp.arange(nodes.levels) < level, stack.node, NOBODY),
-        steps=stack.steps + 1,
-        discount=stack.discount * rates.gamma,
-    )
-    start = level, chooser(stack, level), kept
-    depth, _, stack = loop(lambda state: state[1] != NOBODY, nodes.levels, call, start)
-    return stack, depth - 1
+    first = chooser(stack, level)
+    path = jnp.where(levels < level, stack.node, jnp.where(levels == level, first, NOBODY))
+    _, _, path = loop(lambda x: is_composite(x[1]), nodes.levels - 1, call, (level, first, path))
+    kept = stack._replace(steps=stack.steps + 1, discount=stack.discount * rates.gamma)
+    fresh = jax.vmap(lambda x: Stack(x, get(choices, x), jnp.int32(1), rates.gamma, encoded))(path)
+    return jax.vmap(select)(levels < level, kept, fresh)

@@ -3,18 +3,20 @@
 from functools import partial
 from typing import NamedTuple
 
-import jax
 import jax.numpy as jnp
-from jax import Array
+from jax import Array, lax
 
+from jaxmaxq.approximators.encoding import Encoded
+from jaxmaxq.approximators.groups import FIRST, SECOND
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import bitsets
-from jaxmaxq.compute.arrays import get
-from jaxmaxq.compute.control import map_where, once
+from jaxmaxq.compute.arrays import argmax, get, take, window
+from jaxmaxq.compute.control import fill
 from jaxmaxq.maxq import rules
 from jaxmaxq.maxq.availability import Available, callees
-from jaxmaxq.maxq.faults import fault_at
-from jaxmaxq.maxq.model import LearnerState, Model, Rates
+from jaxmaxq.maxq.layout import Learner
+from jaxmaxq.maxq.model import Model, Rates
+from jaxmaxq.maxq.nodes import Band
 from jaxmaxq.task.graph import ROOT
 
 
@@ -24,70 +26,73 @@ class Values(NamedTuple):
     choice: Array  # the child or action that it takes if it has to choose
     best: Array  # C̃(a*) + V(a*), which it chooses by
     value: Array  # V = C(a*) + V(a*), which its parents see
-    novelty: Array  # the best value of the root's `Curiosity`; None if it has none
+    novelty: Array  # the best value of the root's curiosity; None if it has none
     explores: Array  # its choice is not among the best; None under the paper's rule
-    fault: Array  # see `faults`
 
 
 def evaluate(
     model: Model,
     rates: Rates,
-    learner: LearnerState,
+    learner: Learner,
     available: Available,
+    encoded: Encoded,
     wanted: Array,
     draws: Array,
 ) -> Values:
     """[N] Values of the nodes in the set `wanted`, which must hold all that they can call."""
-    graph, nodes, mask, seen = model.graph, model.nodes, available.mask, available.seen
-    by_slot: dict[int, Values] = {}
-    # One array, since each that enters a branch has a cost.
+    nodes, is_curious = model.nodes, bool(model.averages[ROOT])
+    called_by = partial(callees, model, available.adjacency, available.passed)
+    can_call = bitsets.contains(available.runnable, called_by(jnp.int32(0), len(nodes.chooser)))
+    is_open = can_call | nodes.exists & (nodes.chooser >= nodes.first_leaf)
+    needed = is_open & bitsets.contains(wanted, nodes.chooser)
+    stored = model.functions.at(learner.weights, encoded, wanted, needed)
     deepest = jnp.where(rates.greedy, -1, rates.exploring_depth)
-    settings = jnp.array([rates.epsilon, rates.leaf_beta, deepest])
-    exploration = once(jnp.concatenate, [settings, draws])
 
-    def choose(slot: int, argument: Array, q: Array, value: Array) -> Values:
-        epsilon, leaf_beta, deepest, *own_draws = exploration
-        beta, depth = leaf_beta if slot in graph.leaves else learner.beta[slot], graph.depth[slot]
-        choice = rules.choose(q, beta, epsilon, own_draws[depth])
-        choice = jnp.where(depth > deepest, jnp.argmax(q), choice).astype(jnp.int32)
+    def choose(node: Array, q: Array, value: Array, beta: Array) -> Values:
+        depth = get(nodes.depth, node)
+        own = q, beta, rates.epsilon, get(draws, depth)
+        is_greedy = (depth > deepest) | rules.is_foregone(*own)
+        choice = (
+            lax.cond(is_greedy, lambda: argmax(q), lambda: rules.choose(*own))
+            if len(q) > 1
+            else jnp.int32(0)
+        )
         explores: Tree = get(q, choice) < q.max() if model.robust else None
-        novelty: Tree = jnp.float32(0) if model.averages(ROOT) else None
-        fault = fault_at(model, slot, seen, argument)
-        return Values(choice, jnp.float32(q.max()), jnp.float32(value), novelty, explores, fault)
+        novelty: Tree = jnp.float32(0) if is_curious else None
+        return Values(choice, jnp.float32(q.max()), jnp.float32(value), novelty, explores)
 
-    def of_leaf(slot: int, argument: Array) -> Values:
-        observation, weights = model.packing.unpack(seen), learner.weights[slot].shaped
-        action_value = model.functions[slot].value(weights, observation, argument)
-        q = once(jax.vmap(action_value), jnp.arange(graph.leaves[slot].choices))
-        return choose(slot, argument, q, q.max())
+    def of_leaf(band: Band, _: Values, node: Array) -> Values:
+        first = get(nodes.first_choice, node)
+        exists = window(nodes.exists, first, band.width)
+        q = jnp.where(exists, stored(FIRST, band.choices, first, exists), rules.CLOSED)
+        return choose(node, q, q.max(), rates.leaf_beta)
 
-    def of_composite(slot: int, argument: Array) -> Values:
-        observation, calls = model.masked(slot, mask, seen), graph.calls[slot]
-        function, (shaped, unshaped, _, curiosity) = model.functions[slot], learner.weights[slot]
-        children = callees(model, available, slot, argument)
-        present = mask[calls[0].index : calls[-1].index + 1]
-        allowed = present & bitsets.contains(available.runnable, children)
-        called = zip([edge.child for edge in calls], children, strict=True)
-        child_value = jnp.stack([get(by_slot[k].value, n - nodes.first[k]) for k, n in called])
-        child_value = child_value * learner.scales.trust if model.robust else child_value
-        completion = map_where(allowed, function.value(shaped, observation, argument))
-        q = once(lambda: jnp.where(allowed, completion + child_value, rules.CLOSED))
+    def of_composite(band: Band, known: Values, node: Array) -> Values:
+        first, slot = get(nodes.first_choice, node), get(nodes.slot, node)
+        children = called_by(first, band.width)
+        allowed = bitsets.contains(available.runnable, children)
+        child_value = take(known.value, children) * (learner.scales.trust if model.robust else 1)
+        completion = stored(FIRST, band.choices, first, allowed)
+        q = jnp.where(allowed, completion + child_value, rules.CLOSED)
         value = q.max()
-        if unshaped is not None:
-            greedy = jnp.argmax(q)
-            value = function.value(unshaped, observation, argument)(greedy)
-            value += get(child_value, greedy)
-        values = choose(slot, argument, q, value)
-        if curiosity is None:
+        if band is nodes.inner and model.has_unshaped.any():
+            greedy, has_unshaped = argmax(q), get(model.has_unshaped, slot)
+            (unshaped,) = stored(SECOND, band.choices, first + greedy, has_unshaped[None])
+            value = jnp.where(has_unshaped, unshaped + get(child_value, greedy), value)
+        values = choose(node, q, value, get(learner.beta, slot))
+        if band is nodes.inner or not is_curious:
             return values
-        novelty_of = model.curiosity.value(curiosity.values, observation, argument)
-        novelties = map_where(allowed, novelty_of)
-        novelties = once(lambda: jnp.where(allowed, novelties, rules.CLOSED))
-        choice = jnp.where(rates.curious, jnp.argmax(novelties), values.choice)
+        novelties = jnp.where(allowed, stored(SECOND, band.choices, first, allowed), rules.CLOSED)
+        choice = jnp.where(rates.curious, argmax(novelties), values.choice)
         return values._replace(choice=jnp.int32(choice), novelty=jnp.float32(novelties.max()))
 
-    for slot in reversed(range(len(graph.subtasks))):
-        of_node = partial(of_leaf if slot in graph.leaves else of_composite, slot)
-        by_slot[slot] = map_where(bitsets.contains(wanted, nodes.of(slot)), of_node)
-    in_order = [by_slot[slot] for slot in sorted(by_slot)]
-    return once(jax.tree.map, lambda *parts: jnp.concatenate(parts), *in_order)
+    zeros = partial(jnp.zeros, nodes.count)
+    optional: Tree = zeros("f") if is_curious else None, zeros(bool) if model.robust else None
+    values = Values(zeros(jnp.int32), zeros("f"), zeros("f"), *optional)
+    for band, of_node in (
+        (nodes.leaves, of_leaf),
+        (nodes.inner, of_composite),
+        (nodes.root, of_composite),
+    ):
+        values = fill(values, band.nodes, wanted, band.height, partial(of_node, band))
+    return values

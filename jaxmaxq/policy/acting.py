@@ -8,11 +8,10 @@ from jax import Array
 from jaxmaxq.base.arrays import Mask, Tree
 from jaxmaxq.compute import streams
 from jaxmaxq.lifetime.trials import first_transition
-from jaxmaxq.maxq.agent import Agent, learn_and_act
+from jaxmaxq.maxq.agent import init_agent, learn_and_act
 from jaxmaxq.maxq.availability import adjacency_of
 from jaxmaxq.maxq.model import Model, Rates
 from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.maxq.stack import empty_stack
 
 
 class PolicyParams(NamedTuple):
@@ -21,7 +20,7 @@ class PolicyParams(NamedTuple):
     mask: Mask | Array
     rates: Rates
     key: Array  # [2] key data, for exploration
-    learner: Tree = None  # its `LearnerState`
+    learner: Tree = None  # its `Learner`
 
 
 def act(
@@ -35,9 +34,10 @@ def act(
         step: Which page of the key's stream drives exploration.
     """
     transition = first_transition(model, observation)
-    stack = empty_stack(model, transition.seen)._replace(node=calls + NOBODY)
-    (draws,) = streams.uniforms(params.key, step, 1, model.nodes.levels)
+    agent = init_agent(model, params.learner)
+    stack = agent.stack._replace(node=calls + NOBODY)
+    agent = agent._replace(stack=stack, history=None, surplus=None)
+    draws = streams.as_uniforms(streams.words(params.key, step, model.nodes.levels))
     adjacency = adjacency_of(model, jnp.asarray(params.mask))
-    agent = Agent(params.learner, stack, None, None)
     agent, decision = learn_and_act(model, adjacency, params.rates, agent, transition, draws)
     return agent.stack.node - NOBODY, decision.action, decision.fault

@@ -12,13 +12,13 @@ from jax import Array
 from jaxmaxq.base.arrays import Mask, Tree, pick
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.packing import Packing
-from jaxmaxq.compute.xla import Program, compile_fastest
+from jaxmaxq.compute.xla import Program, compile_fastest, scalar_device
 from jaxmaxq.config.layers import from_mapping
 from jaxmaxq.config.request import Request
 from jaxmaxq.config.setup import Setup, resolve
 from jaxmaxq.engine.jobs import Purpose, example_job, generator, policy_rates
-from jaxmaxq.maxq.faults import explain
-from jaxmaxq.maxq.model import LearnerState, Model
+from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.maxq.model import Model
 from jaxmaxq.policy import exporting
 from jaxmaxq.policy.acting import PolicyParams, act
 from jaxmaxq.policy.observations import HostPacking, described
@@ -44,7 +44,7 @@ class Policy:
         self._names = [labels[slot] for slot in model.nodes.slot]  # of each node
         self._model, self._params = model, params
         small = _packing(model).pack(params._replace(learner=None))
-        self._fixed = jax.device_put([small, *jax.tree.leaves(params.learner)])
+        self._fixed = jax.device_put([small, *jax.tree.leaves(params.learner)], scalar_device())
         self._packing, self._step = HostPacking(model.packing.example), 0
         self.reset()
 
@@ -60,7 +60,7 @@ class Policy:
         self._calls, self._step = np.asarray(calls), (self._step + 1) % 2**31
         if not self._calls[0]:
             if fault:
-                raise explain(self._model, int(fault), jnp.asarray(words[len(calls) + 1 :]))
+                raise self._model.explain(int(fault), jnp.asarray(words[len(calls) + 1 :]))
             raise UserError("No leaf of the task can run at this observation.")
         action = np.asarray(action)
         return action if action.ndim else action.item()
@@ -101,7 +101,8 @@ class Champions(NamedTuple):
         polling = setup.config.evaluation.polling if polling is None else polling
         rates = pick(policy_rates(setup.model, [setup.runs[run]], greedy, polling), 0)
         key = generator(seed, Purpose.HELD_OUT, 1).integers(2**32, size=2, dtype=np.uint32)
-        params = PolicyParams(self.masks[run], rates, jnp.asarray(key), pick(self.learners, run))
+        learner = setup.model.stacked(pick(self.learners, run))
+        params = PolicyParams(self.masks[run], rates, jnp.asarray(key), learner)
         return Policy(setup.model, params)
 
 
@@ -117,7 +118,7 @@ def _compile(model: Model) -> Program:
 
     A call's time is mostly that of handing over its arguments, so the small ones come packed.
     """
-    levels, (weights, structure) = model.nodes.levels, jax.tree.flatten(model.shapes)
+    levels, (weights, structure) = model.nodes.levels, jax.tree.flatten(model.layout.shapes)
 
     def act_on_words(words: Array, small: Array, *weights: Array) -> tuple[Array, ...]:
         calls, step, seen = words[:levels], words[levels], words[levels + 1 :]
@@ -126,4 +127,4 @@ def _compile(model: Model) -> Program:
 
     words = np.zeros(levels + 1 + len(model.packing.zeros()), np.int32)
     arguments = words, _packing(model).zeros(), *weights
-    return compile_fastest(act_on_words, arguments, jax.default_backend(), scalar=True)
+    return compile_fastest(act_on_words, arguments, scalar_device())

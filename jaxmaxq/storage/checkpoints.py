@@ -17,7 +17,8 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxmaxq.base.errors import UserError
-from jaxmaxq.maxq.model import LearnerState, Model
+from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.maxq.model import Model
 from jaxmaxq.search.records import Notes, Records, Snapshot
 from jaxmaxq.storage import migrations
 

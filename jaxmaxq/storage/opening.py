@@ -29,6 +29,7 @@ def open_run(folder: str | Path, request: Request) -> tuple[Setup, Snapshot]:
     source = Folder(folder)
     checkpoint = source.read()
     stored = source.stored_settings(checkpoint)
+    stored = stored._replace(values=stored.values | {"compute.device": "auto"})  # it may have moved
     for layer in request.layers:
         for key, value in layer.values.items():
             _check_change(key, value, stored)

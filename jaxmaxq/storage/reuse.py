@@ -12,7 +12,7 @@ from jaxmaxq.config.setup import Run, Setup
 from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import skill_slots
 from jaxmaxq.engine.pretraining import newborns, pretrain
-from jaxmaxq.maxq.model import LearnerState
+from jaxmaxq.maxq.layout import LearnerState
 from jaxmaxq.storage.folder import Folder
 from jaxmaxq.storage.identity import layout
 
@@ -76,7 +76,7 @@ def starting_learners(
         pretrain(model, engine, runs, newborn)
     if weights is None:
         return newborn, newborn
-    wanted = [k for k in range(len(model.functions)) if not (reuse.skills and k in skills)]
+    wanted = [k for k in range(len(model.graph.subtasks)) if not (reuse.skills and k in skills)]
     fitting = list(filter(weights.fits, wanted))
     if not fitting:
         raise UserError(f"reuse.weights: no subtask of {reuse.weights} fits one of this task.")

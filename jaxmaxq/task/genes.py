@@ -8,14 +8,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-import jax.numpy as jnp
 import numpy as np
-from jax import Array
 
-from jaxmaxq.base.arrays import Indices, Mask, Tree
+from jaxmaxq.base.arrays import Indices, Mask
 from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.task.discovery import CLAUSES, OPENINGS, Discovered
-from jaxmaxq.task.inputs import read
 from jaxmaxq.task.subtasks import Composite
 
 KEYWORDS = *OPENINGS, "seeing", "and", "not", "nothing"
@@ -26,6 +23,7 @@ class Genes:
 
     Attributes:
         discovered: The slots whose conditions evolve.
+        readers: The function of each of the `events`.
         conditions: [discovered, 2, 2 × events] Their places in a mask. See `Discovered`.
         hidden: For each slot whose inputs evolve, the places that say which it does not see.
         owner: [width] The composite that each place belongs to; for an edge, its parent.
@@ -40,8 +38,8 @@ class Genes:
 
         discovered = {k: x for k, x in enumerate(composites) if isinstance(x, Discovered)}
         self.discovered = list(discovered)
-        self._readers = discovered[self.discovered[0]].events if discovered else {}
-        self.events = list(self._readers)
+        self.readers = discovered[self.discovered[0]].events if discovered else {}
+        self.events = list(self.readers)
         self._literals = [*self.events, *(f"not {name}" for name in self.events)]
         shape = len(discovered), len(CLAUSES), len(self._literals)
         self.conditions = np.array([places(k, shape[1] * shape[2]) for k in discovered], int)
@@ -56,10 +54,6 @@ class Genes:
         self.owner = np.array(owners)
         for names in (self.events, *self._inputs.values()):
             _check_words(names)
-
-    def event_flags(self, observation: Tree) -> Array:
-        """[events] Which of them hold."""
-        return jnp.stack([read(x, observation, 0).astype(bool) for x in self._readers.values()])
 
     def labels(self, mask: Mask, held: Iterable[int]) -> dict[int, str]:
         """Of the composites in the slots `held`. Twins are numbered."""

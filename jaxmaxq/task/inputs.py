@@ -19,11 +19,15 @@ class Unset(float):
     """A default that tells that nobody chose it. `learning.rule=paper` takes it as it is."""
 
 
+def takes_argument(reader: Reader) -> bool:
+    parameters = inspect.signature(reader).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
+
+
 def read(reader: Reader, observation: Tree, argument: ArrayLike) -> Array:
     """Call a reader, with the subtask's argument if it takes one."""
-    parameters = inspect.signature(reader).parameters.values()
-    required = [p for p in parameters if p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD]
-    return jnp.asarray(reader(observation, argument) if len(required) > 1 else reader(observation))
+    given = (observation, argument) if takes_argument(reader) else (observation,)
+    return jnp.asarray(reader(*given))
 
 
 @dataclass(frozen=True)

@@ -39,17 +39,12 @@ class Subtask:
     arguments: int = 1
     bindings: Mapping[str, Reader] = field(default_factory=dict)
 
-    def is_active(self, observation: Tree, argument: Array) -> Array:
-        """Whether this is one of its non-terminal states."""
+    def stops(self) -> list[tuple[Reader, bool]]:
+        """Conditions, each with the answer at which the subtask is at a terminal state."""
         raise NotImplementedError
 
     def all_inputs(self) -> list[Input]:
         return list(self.inputs)
-
-
-def _holds(condition: Reader | None, observation: Tree, argument: Array, default: bool) -> Array:
-    value = default if condition is None else read(condition, observation, argument)
-    return jnp.asarray(value, bool)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,19 +67,11 @@ class Composite(Subtask):
     edge_inputs: Mapping[str, Sequence[Input]] = field(default_factory=dict)
     evolves_inputs: bool = False
 
-    def is_active(self, observation: Tree, argument: Array) -> Array:
-        at_goal = _holds(self.goal, observation, argument, False)
-        return ~at_goal & ~_holds(self.failure, observation, argument, False)
+    def stops(self) -> list[tuple[Reader, bool]]:
+        return [(x, True) for x in (self.goal, self.failure) if x is not None]
 
     def all_inputs(self) -> list[Input]:
         return list(dict.fromkeys(chain(self.inputs, *self.edge_inputs.values())))
-
-    def reward_for_ending(self, observation: Tree, argument: Array, terminated: Array) -> Array:
-        """The pseudo-reward, given that the subtask ends here."""
-        if callable(self.pseudo_reward):
-            return read(self.pseudo_reward, observation, argument).astype(jnp.float32)
-        at_goal = terminated if self.goal is None else read(self.goal, observation, argument)
-        return jnp.where(at_goal, 0.0, jnp.float32(self.pseudo_reward))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,12 +93,15 @@ class Leaf(Subtask):
         """How many actions it chooses from."""
         return 1
 
-    def act(self, observation: Tree, argument: Array, choice: Array) -> Array:
-        """The environment's action for one of its choices."""
-        raise NotImplementedError
+    def options(self) -> np.ndarray:
+        """[choices, ...] The environment's action for each choice. A controller has none."""
+        return np.zeros(0)
 
-    def is_active(self, observation: Tree, argument: Array) -> Array:
-        return _holds(self.active, observation, argument, True)
+    def act(self, observation: Tree, argument: Array, choice: Array) -> Array:
+        return jnp.asarray(self.options())[choice]
+
+    def stops(self) -> list[tuple[Reader, bool]]:
+        return [] if self.active is None else [(self.active, False)]
 
 
 @dataclass(frozen=True)
@@ -120,8 +110,8 @@ class Action(Leaf):
 
     action: ArrayLike | Sequence[float]
 
-    def act(self, observation: Tree, argument: Array, choice: Array) -> Array:
-        return jnp.asarray(np.asarray(self.action))
+    def options(self) -> np.ndarray:
+        return np.asarray(self.action)[None]
 
 
 @dataclass(frozen=True)
@@ -144,5 +134,5 @@ class Skill(Leaf):
     def choices(self) -> int:
         return len(self.actions)
 
-    def act(self, observation: Tree, argument: Array, choice: Array) -> Array:
-        return jnp.asarray(np.asarray(self.actions))[choice]
+    def options(self) -> np.ndarray:
+        return np.asarray(self.actions)

@@ -25,10 +25,10 @@ def test_total_adds_every_term(count):
     assert jax.jit(arrays.total)(np.arange(1, count + 1) / 128) == count * (count + 1) / 256
 
 
-def test_an_index_out_of_range_is_clamped_and_never_wraps():
+def test_an_index_out_of_range_stands_for_the_last():
     values = jnp.array([10, 20, 30])
-    assert [arrays.get(values, jnp.int32(k)) for k in (-1, 1, 5)] == [10, 20, 30]
-    assert arrays.take(values, jnp.array([-1, 1, 5])).tolist() == [10, 20, 30]
+    assert [arrays.get(values, jnp.int32(k)) for k in (-3, 1, 5)] == [30, 20, 30]
+    assert arrays.take(values, jnp.array([-3, 1, 5])).tolist() == [30, 20, 30]
 
 
 def test_packing_gives_back_every_bit():
@@ -55,8 +55,11 @@ def test_packing_gives_back_every_bit():
 
 @jax.jit(static_argnums=0)
 def _membership(capacity, members, extra, condition):
-    bits = bitsets.add(bitsets.of(members, capacity), extra, condition)
-    return bitsets.contains(bits, jnp.arange(capacity))
+    words = bitsets.words_for(capacity)
+    bits = bitsets.of(members, words) | bitsets.of_flags(
+        condition & (jnp.arange(capacity) == extra)
+    )
+    return bitsets.contains(bits, jnp.arange(-1, capacity)), bitsets.highest(bits)
 
 
 @settings(max_examples=40)
@@ -64,12 +67,14 @@ def _membership(capacity, members, extra, condition):
 @given(data=st.data(), condition=st.booleans())
 def test_a_bitset_holds_what_a_set_would(capacity, data, condition):
     extra, *members = data.draw(st.lists(st.integers(-1, capacity - 1), min_size=6, max_size=6))
-    found = _membership(capacity, np.int32(members), extra, condition)
-    assert set(np.flatnonzero(found)) == {*members, *[extra] * condition} - {-1}
+    found, highest = _membership(capacity, np.int32(members), extra, condition)
+    expected = {*members, *[extra] * condition}
+    assert set(np.flatnonzero(found) - 1) == expected - {-1}
+    assert highest == max(expected)
 
 
 def test_streams_are_uniform_and_unrelated_across_pages_and_keys():
-    draw = jax.jit(lambda key, page: streams.uniforms(key, page, 1001, 11))
+    draw = jax.jit(lambda key, page: streams.as_uniforms(streams.words(key, page, 11011)))
     pages = np.array([draw(np.uint32([0, k]), page).ravel() for k in (0, 1) for page in (0, 1)])
     assert np.abs(np.corrcoef(pages) - np.eye(4)).max() < 0.04
     assert np.abs(np.sort(pages) - np.linspace(0, 1, pages.shape[1])).max() < 0.02

@@ -1,6 +1,7 @@
 """The robot against worked numbers and plain geometry, and its subtasks against the paper."""
 
 import math
+from functools import cache
 from itertools import product
 
 import jax
@@ -12,7 +13,8 @@ from jaxmaxq_envs.cyber_rodent.robot import Observation, Sighting, State
 from pytest import approx
 
 import jaxmaxq
-from jaxmaxq import Composite
+from jaxmaxq.compute import bitsets
+from jaxmaxq.maxq.model import Model
 
 pytestmark = pytest.mark.xdist_group("foraging")
 
@@ -190,16 +192,21 @@ ENDINGS = {
 }
 
 
+@cache
+def foraging_model():
+    return Model(make_task())
+
+
 @pytest.mark.parametrize("name", ENDINGS)
 def test_subtasks_end_as_in_tables_2_and_3(name):
-    graph, found = make_task().graph, ""
-    subtask = graph.subtasks[graph.slot(name)]
+    model, found = foraging_model(), ""
+    node, mask = model.graph.slot(name), np.zeros(model.graph.width, bool)
     for carrying, battery, nest, delivered in np.array(SITUATIONS, bool):
         sightings = Sighting(battery, 0, 0), Sighting(nest, 0, 0)
         seen = Observation(np.ones(5), False, *sightings, carrying, delivered, 0)
-        is_composite = isinstance(subtask, Composite)
-        reward = subtask.reward_for_ending(seen, 0, delivered) if is_composite else -1
-        found += "." if subtask.is_active(seen, 0) else {0: "G", -1: "N"}[int(reward)]
+        reading = model.read(model.packing.pack(seen), mask)
+        at_goal = bitsets.contains(reading.at_goal, node)
+        found += "." if bitsets.contains(reading.active, node) else "G" if at_goal else "N"
     assert found == ENDINGS[name]
 
 

@@ -19,7 +19,7 @@ STEP_LIMIT = 80
 SMALL_ARENA = {  # in which an untrained robot sometimes delivers
     "size": [1.0, 0.8],
     "nest": {"center": [0.3, 0.4], "radius": 0.2},
-    "batteries": [[0.7, 0.4], [0.85, 0.65], [0.85, 0.15]],
+    "batteries": [[0.3, 0.66], [0.3, 0.14], [0.56, 0.4], [0.7, 0.4], [0.85, 0.65], [0.85, 0.15]],
     "walls": [[0.55, 0.8, 0.55, 0.6]],
 }
 LEARNING = LearningSettings(alpha=0.3, beta_growth=1.2, beta_max=40, leaf_beta=20, epsilon=0.4)

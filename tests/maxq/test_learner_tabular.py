@@ -128,7 +128,9 @@ def test_every_update_of_the_robust_rule_is_that_of_its_recursion(mode):
     graph, newborn = model.graph, model.newborn(jax.random.key(0), 1.0)
     masks = np.array([graph.mask(DEEP)] * 2 + [np.ones(len(graph.edges), bool)] * 2)
     rates = make_rates(model, LearningSettings(gamma=0.9, beta_growth=1))
-    learners = [newborn.with_scales(newborn.scales._replace(trust=np.float32(x))) for x in trusts]
+    root, *others = newborn.weights
+    roots = [root._replace(scales=root.scales._replace(trust=np.float32(x))) for x in trusts]
+    learners = [newborn._replace(weights=(root, *others)) for root in roots]
     recordings = Recorder(model, mode, ticks=600)(masks, [rates] * 4, learners, seed=0)
     for mask, trust, recording in zip(masks, trusts, recordings, strict=True):
         task = errands.plain_subtasks(3), errands.BINDINGS, graph.hierarchy(mask)

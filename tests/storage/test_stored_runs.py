@@ -15,6 +15,7 @@ from driving import (
 )
 
 import jaxmaxq
+from jaxmaxq import Table
 from jaxmaxq.config.request import Request
 from jaxmaxq.storage import checkpoints
 from jaxmaxq.storage.opening import open_run
@@ -35,8 +36,10 @@ def test_a_stored_run_of_each_format_resumes(number):
     name, cost = ("right", -1) if number < 3 else ("get_key", -1.25)
     slot = setup.task.graph.slot(name)
     own = learner.weights[slot].shaped if number < 3 else learner.weights[slot].unshaped
-    weights = jax.tree.map(lambda x: jnp.asarray(x[0]), own)
-    value = setup.model.functions[slot].value(weights, jnp.array([1, 0]), jnp.int32(0))
+    subtask, choices = setup.task.graph.subtasks[slot], setup.model.nodes.choices_of(slot)
+    function = Table().build(subtask.inputs, int(setup.model.nodes.exists[choices].sum()))
+    weights = [jax.tree.leaves(own)[0][0, ..., None]]
+    value = function.value(weights, jnp.array([1, 0]), jnp.int32(0))
     assert value(jnp.int32(0)) == pytest.approx(cost, abs=1e-4 if number < 3 else 0.2)
 
     before = rows(run)

@@ -7,55 +7,47 @@ import jax.numpy as jnp
 import numpy as np
 from recursive_maxq import ROUNDING, Tick
 
+from jaxmaxq.approximators.groups import FIRST, SECOND
 from jaxmaxq.base.arrays import pick, stack
-from jaxmaxq.compute.control import LANES
-from jaxmaxq.compute.xla import UNOPTIMIZED, compile_fastest
+from jaxmaxq.compute import bitsets
+from jaxmaxq.compute.lanes import in_lanes
+from jaxmaxq.compute.xla import UNOPTIMIZED, compile_fastest, scalar_device
 from jaxmaxq.engine.jobs import draw_keys, make_jobs
 from jaxmaxq.lifetime import trials as lifetime
-from jaxmaxq.maxq.availability import adjacency_of
+from jaxmaxq.maxq.stack import running_choices
 
 WARM_UP = 2
 MODES = "one lane", "vmap"
 
 
-def _stored(model, learner, slot, observation, argument, choice):
-    """(C̃, C), or None for what the slot does not keep."""
-    value = model.functions[slot].value
-    return [
-        None if own is None else value(own, observation, argument)(choice)
-        for own in learner.weights[slot][:2]
-    ]
+def _stored(model, learner, encoded, first, count):
+    """[2, count] C̃ and C of so many choices. Where a slot keeps no C, the second means nothing."""
+    nodes, choices = model.nodes, range(len(model.nodes.chooser))
+    everyone = bitsets.constant(range(nodes.count), nodes.words)
+    values = model.functions.at(learner.weights, encoded, everyone, jnp.ones(len(choices), bool))
+    heads = FIRST, SECOND if model.has_unshaped.any() else FIRST
+    return jnp.stack([values(head, choices, first, jnp.ones(count, bool)) for head in heads])
 
 
-def _record(model, job, learner, noise, draws):
-    adjacency = adjacency_of(model, job.mask)
-
-    def tick(life, random):
-        after, frames, learned = (
-            lifetime.tick(model, job, adjacency, life, *random),
-            life.agent.stack,
-            [],
-        )
-        for slot in range(len(model.functions)):
-            level = jnp.argmax(jnp.isin(frames.node, model.nodes.of(slot)))
-            seen = model.packing.unpack(frames.seen[level])
-            argument = frames.node[level] - model.nodes.first[slot]
-            learned.append(
-                _stored(model, after.agent.learner, slot, seen, argument, frames.choice[level])
-            )
-        transition, agent = life.transition, after.agent
+def _record(model, ticks, job, learner):
+    def tick(life, _):
+        after = lifetime.tick(model, job, lifetime.current_rates(model, job, life), life)
+        frames, transition, agent = life.agent.stack, life.transition, after.agent
+        own = frames.encoded, running_choices(model, frames)
+        learned = jax.lax.map(lambda x: _stored(model, agent.learner, *x, 1)[:, 0], own)
         arrival = model.packing.unpack(transition.seen), transition.reward, transition.terminated
-        return after, (
+        return lifetime.turn_over(model, job, after), (
             arrival,
-            random[1],
+            lifetime.random_numbers(model, job, life)[2],
             agent.stack.node,
             agent.stack.choice,
-            learned,
+            (frames.node, learned),
             agent.learner.beta,
         )
 
-    life, ticks = jax.lax.scan(tick, lifetime.begin(model, job, learner), (noise, draws))
-    return life.agent.learner, life.tally, ticks
+    life, ticks = jax.lax.scan(tick, lifetime.begin(model, job, learner), length=ticks)
+    tally = life.tally._replace(steps=life.tally.steps + life.trial.steps * life.playing)
+    return life.agent.learner, tally, ticks
 
 
 def _as_tick(model, arrival, draws, nodes, choices, learned, beta):
@@ -64,8 +56,14 @@ def _as_tick(model, arrival, draws, nodes, choices, learned, beta):
         slot = model.nodes.slot[node]
         call = graph.names[slot], node - model.nodes.first[slot]
         path.append((call, choice if slot in graph.leaves else graph.calls[slot][choice].name))
-    by_slot = draws[graph.depth], learned, beta
-    return Tick(*arrival, path, *(dict(zip(graph.names, x, strict=True)) for x in by_slot))
+    stored = {
+        graph.names[slot]: [shaped, unshaped if model.has_unshaped[slot] else None]
+        for slot, (shaped, unshaped) in zip(
+            model.nodes.slot[learned[0][learned[0] >= 0]], learned[1], strict=False
+        )
+    }
+    draws, beta = (dict(zip(graph.names, x, strict=True)) for x in (draws[graph.depth], beta))
+    return Tick(*arrival, path, draws, stored, beta)
 
 
 class Recorder:
@@ -81,21 +79,23 @@ class Recorder:
         jobs = make_jobs(
             environment, masks, stack(rates), draw_keys(rng, count), trials=trials, warm_up=WARM_UP
         )
-        widths = environment.uniforms, model.nodes.levels
-        random = [rng.random((count, self.ticks, width), np.float32) for width in widths]
-        arguments, record = (jobs, stack(learners), *random), partial(_record, model)
+        arguments = jobs, model.layout.stacked(stack(learners))
+        record = partial(_record, model, self.ticks)
         if self.mode == "vmap":
-            lanes = jax.vmap(record, axis_name=LANES)
+            lanes = in_lanes(record)
             self.program = self.program or jax.jit(lanes, compiler_options=UNOPTIMIZED)
             together = jax.device_get(self.program(*arguments))
             results = [pick(together, k) for k in range(count)]
         else:
-            platform = jax.default_backend()
             self.program = (
-                self.program or compile_fastest(record, pick(arguments, 0), platform, True).run
+                self.program or compile_fastest(record, pick(arguments, 0), scalar_device()).run
             )
             results = [jax.device_get(self.program(*pick(arguments, k))) for k in range(count)]
-        return [(learner, tally, self._split(ticks)) for learner, tally, ticks in results]
+        by_subtask = model.layout.by_subtask(stack([learner for learner, _, _ in results]))
+        return [
+            (pick(by_subtask, k), tally, self._split(ticks))
+            for k, (_, tally, ticks) in enumerate(results)
+        ]
 
     def _split(self, ticks):
         leaves, structure = jax.tree.flatten(ticks)
@@ -107,14 +107,8 @@ class Recorder:
 @cache
 def _reader(model):
     def read(learner, observation):
-        values = []
-        for slot, subtask in enumerate(model.graph.subtasks):
-            count = subtask.choices if slot in model.graph.leaves else len(model.graph.calls[slot])
-            each = jax.vmap(partial(_stored, model, learner, slot, observation), (None, 0))
-            values.append(
-                jax.vmap(each, (0, None))(jnp.arange(subtask.arguments), jnp.arange(count))
-            )
-        return values
+        seen, mask = model.packing.pack(observation), jnp.zeros(model.graph.width, bool)
+        return _stored(model, learner, model.read(seen, mask).encoded, 0, len(model.nodes.chooser))
 
     return jax.jit(jax.vmap(read, (None, 0)), compiler_options=UNOPTIMIZED)
 
@@ -133,11 +127,12 @@ def follow(model, reference, rates, recording, probes=40):
     np.testing.assert_allclose(tally.counted_return, sum(map(sum, counted)), rtol=ROUNDING)
 
     states = [ticks[k].state for k in np.linspace(0, reference.tick - 1, probes, dtype=int)]
-    for slot, kinds in enumerate(jax.device_get(_reader(model)(learner, stack(states)))):
-        name = graph.names[slot]
-        for kind, values in zip(("inner", "outer"), kinds, strict=True):
-            if values is None:
-                continue
+    stored = np.asarray(_reader(model)(model.stacked(learner), stack(states)))
+    for slot, name in enumerate(graph.names):
+        count = graph.leaves[slot].choices if slot in graph.leaves else len(graph.calls[slot])
+        choices = model.nodes.first_choice[model.nodes.of(slot), None] + np.arange(count)
+        for head, kind in enumerate(["inner", "outer"][: 1 + model.has_unshaped[slot]]):
+            values = stored[:, head, choices]
             expected = np.zeros(values.shape)
             for k, t, choice in np.ndindex(values.shape):
                 child = choice if slot in graph.leaves else graph.calls[slot][choice].name

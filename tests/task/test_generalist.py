@@ -61,7 +61,7 @@ def test_it_trains_in_all_worlds_with_the_skills_of_the_plain_task():
         x.champions.learners.weights[PLAIN.graph.slot("onward")] for x in (general, plain)
     )
     np.testing.assert_array_equal(own.shaped, theirs.shaped)
-    assert own.shaped[0].any()
+    assert np.any(own.shaped)
     # There and back to cell 2 takes 3 steps on average.
     assert general.best.heldout_steps == pytest.approx(4, abs=0.3)
     assert general.best.heldout_return == pytest.approx(-(300 + 4000 + 50_000) / 3, rel=0.2)

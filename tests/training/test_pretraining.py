@@ -46,5 +46,5 @@ def test_cached_skills_of_any_float_type_come_back_as_they_were_learned(tmp_path
         return result.champions.learners
 
     learned = weights()
-    monkeypatch.delattr(pretraining, "_run_lessons")
+    monkeypatch.delattr(pretraining, "_after_lessons")
     chex.assert_trees_all_equal(weights(), learned)

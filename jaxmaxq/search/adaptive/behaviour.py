@@ -62,7 +62,9 @@ class _Calls:
         rows = [
             (slot, edge.index, callee, pair, argument)
             for node, slot, _ in nodes.composites()
-            for edge, pair in zip(graph.calls[slot], nodes.binding[node], strict=False)
+            for edge, pair in zip(
+                graph.calls[slot], nodes.binding[nodes.choices_of(node)], strict=False
+            )
             for argument, callee in enumerate(nodes.of(edge.child))
         ]
         slots, self.edge, self.callee, self.pair, self.argument = np.array(rows).T

@@ -12,11 +12,11 @@ from jax.typing import ArrayLike
 
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
-from jaxmaxq.compute.xla import UNOPTIMIZED
+from jaxmaxq.compute.xla import UNOPTIMIZED, scalar_device
 from jaxmaxq.task.environment import TimeStep
 from jaxmaxq.task.inputs import Continuous, Unset, read
-from jaxmaxq.task.ranges import GIVE_BOUNDS, checks
-from jaxmaxq.task.subtasks import Composite, Leaf
+from jaxmaxq.task.ranges import GIVE_BOUNDS, limits
+from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
 from jaxmaxq.task.task import Task
 
 TRIALS, STEPS = 16, 256
@@ -56,7 +56,8 @@ def probe(task: Task) -> None:
     def trials(params: Tree) -> Tree:
         return lax.map(partial(trial, params), jax.random.split(jax.random.key(0), TRIALS))
 
-    readings, over = jax.device_get(trials(task.environment.params))
+    with jax.default_device(scalar_device()):
+        readings, over = jax.device_get(trials(task.environment.params))
     within_trial = np.cumsum(over, axis=1) - over == 0
     for reading in readings:
         _judge(reading, reading.value[within_trial][reading.is_read[within_trial]])
@@ -92,9 +93,14 @@ def _where_active(
     task: Task, slot: int, observation: Tree, result: TimeStep, argument: Array
 ) -> list[Reading]:
     """Where the subtask cannot run, nothing reads them."""
-    active = task.graph.subtasks[slot].is_active(observation, argument)
+    active = _is_active(task.graph.subtasks[slot], observation, argument)
     readings = _readings(task, slot, observation, argument, result)
     return [replace(x, is_read=active & x.is_read) for x in readings]
+
+
+def _is_active(subtask: Subtask, observation: Tree, argument: Array) -> Array:
+    goes_on = [read(x, observation, argument).astype(bool) != at for x, at in subtask.stops()]
+    return jnp.array(goes_on, bool).all()
 
 
 def _readings(
@@ -102,8 +108,9 @@ def _readings(
 ) -> Iterator[Reading]:
     subtask = task.graph.subtasks[slot]
     of = f"of '{subtask.name}'"
-    for check in checks(task.graph, slot, observation, argument):
-        yield Reading(check.subject, check.value, check.fails, check.complaint)
+    for limit in limits(task.graph, slot):
+        value, fails = limit.check(observation, argument)
+        yield Reading(limit.subject, value, fails, limit.complaint)
     for x in subtask.all_inputs():
         if isinstance(x, Continuous):
             known = True if x.known is None else read(x.known, observation, argument)
@@ -114,7 +121,7 @@ def _readings(
         reward = jnp.asarray(subtask.reward(observation, result.observation))
         yield Reading(f"The reward {of}", reward)
     if isinstance(subtask, Composite):
-        terminated = jnp.asarray(result.terminated)
-        ends = terminated | ~subtask.is_active(result.observation, argument)
-        reward = subtask.reward_for_ending(result.observation, argument, terminated)
+        ends = jnp.asarray(result.terminated) | ~_is_active(subtask, result.observation, argument)
+        own = subtask.pseudo_reward
+        reward = read(own, result.observation, argument) if callable(own) else jnp.float32(own)
         yield Reading(f"The pseudo_reward {of}", reward, ends)

@@ -38,7 +38,8 @@ def available_at(model, masks, observations):
     """[observations, masks]"""
 
     def one(mask, observation):
-        return find_available(model, adjacency_of(model, mask), model.packing.pack(observation))
+        reading = model.read(model.packing.pack(observation), mask)
+        return find_available(model, adjacency_of(model, mask), reading)
 
     both = jax.vmap(jax.vmap(one, (0, None)), (None, 0))
     return jax.device_get(jax.jit(both, compiler_options=UNOPTIMIZED)(masks, stack(observations)))

@@ -5,15 +5,17 @@ from dataclasses import replace
 from itertools import product
 
 import errands
+import hallway
 import jax
 import numpy as np
 import pytest
 from graphs import FORAGING, edges_of, graph_of
 from jax.sharding import Mesh, NamedSharding, PartitionSpec
+from jaxmaxq_envs import cyber_rodent
 from jaxmaxq_envs.cyber_rodent.subtasks import NAIVE, REFERENCE
 
 from jaxmaxq.engine.store import DeviceStore, HostStore
-from jaxmaxq.maxq.model import LearnerState, Weights
+from jaxmaxq.maxq.model import Model
 from jaxmaxq.search.inheritance import FRESH
 from jaxmaxq.search.paper.breeding import Rules, breed, random_masks, tournament
 from jaxmaxq.search.paper.crossover import crossover
@@ -141,28 +143,39 @@ def bred(graph, fitness, elites=4):
     return masks, breed(graph, masks, fitness, rules, draws)
 
 
-def on_devices(learner, rows):
-    mesh = Mesh(jax.local_devices(), ("runs",))
-    return DeviceStore.spread(learner, rows, NamedSharding(mesh, PartitionSpec("runs")))
+def on_devices(layout, learners):
+    sharding = NamedSharding(Mesh(jax.local_devices(), ("runs",)), PartitionSpec("runs"))
+    return DeviceStore.spread(layout, learners, len(learners.beta), sharding)
 
 
-@pytest.mark.parametrize("name", GRAPHS[:3])
-@pytest.mark.parametrize("store", [lambda learner, rows: HostStore(learner), on_devices])
+MODELS = {
+    "grids": lambda: Model(cyber_rodent.make_task(), robust=True),
+    "tables": lambda: Model(errands.make_task()),
+    "a network": lambda: Model(hallway.make_task(network=True)),
+}
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("store", [HostStore, on_devices])
 def test_moved_subtrees_keep_their_weights_and_all_above_start_afresh(name, store):
-    graph, size = graph_of(name), 16
+    model, size = MODELS[name](), 16
+    graph, layout = model.graph, model.layout
     masks, offspring = bred(graph, np.random.default_rng(0).random((1, size)), elites=0)
     slots = np.arange(len(graph.names))
     # Every number tells which row and slot it belongs to. The last row is a newborn's.
-    tags = (100 * np.arange(size + 1)[:, None] + slots).astype(np.float32)
-    weights = tuple(Weights(np.stack([tag] * 3, 1), {"nested": -tag}) for tag in tags.T)
+    stacked = layout.newborns(np.zeros((size + 1, 2), np.uint32), np.ones(size + 1))
+    tagged = layout.by_subtask(stacked)
+    tagged.beta[:] = 100 * np.arange(size + 1)[:, None] + slots
+    for slot, own in enumerate(tagged.weights):
+        for x in jax.tree.leaves(own):
+            x.T[:] = tagged.beta[:, slot]
     sources = np.vstack(
         [np.where(offspring.plan[0] == FRESH, size, offspring.plan[0]), slots * 0 + size]
     )
-    learner = store(LearnerState(weights, tags), size + 1).inherit(sources).to_host()
+    learner = store(layout, stacked).inherit(sources).to_host()
 
     for slot, own in enumerate(learner.weights):
-        assert (learner.beta[:, slot] == own.shaped.T).all()
-        assert (own.unshaped["nested"] == -learner.beta[:, slot]).all()
+        assert all((learner.beta[:, slot] == x.T).all() for x in jax.tree.leaves(own))
     for mask, tag, parent, donor in zip(
         offspring.masks[0],
         learner.beta[:size],

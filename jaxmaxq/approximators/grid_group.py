@@ -1,0 +1,140 @@
+"""All tables, or all RBF grids of one shape, as one array of weights."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import cast
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array, lax
+
+from jaxmaxq.approximators.encoding import Encoded, Encoder
+from jaxmaxq.approximators.gaussians import Features
+from jaxmaxq.approximators.groups import (
+    ABSENT,
+    FIRST,
+    PLANES,
+    SECOND,
+    VISITS,
+    Group,
+    Lookup,
+    Part,
+    Updates,
+)
+from jaxmaxq.approximators.linear import Term
+from jaxmaxq.base.arrays import Indices, Tree
+from jaxmaxq.compute.arrays import get, window
+from jaxmaxq.compute.control import map_where, on_demand, write_where
+
+
+class GridGroup(Group):
+    """Weights are [rows, grid]. They hold the parts, each with its planes one after the other.
+
+    The last row stays zero, and stands for all that is absent.
+
+    Args:
+        sharers: [choices] How many terms each choice has, in all groups.
+    """
+
+    def __init__(self, parts: Sequence[Part], sharers: Indices, encoder: Encoder) -> None:
+        super().__init__(parts, len(sharers))
+        self._own = [cast(Term, part.function) for part in parts]
+        self.grid, self._sharers = self._own[0].grid, np.float32(sharers)
+        pairs = list(zip(self._own, parts, strict=True))
+        self._starts = np.cumsum([0, *(term.entries * len(x.planes) for term, x in pairs)])
+        self._rows = [self.by_term(self._first_rows(plane), ABSENT) for plane in PLANES]
+        offsets = [encoder.offset_of(term, len(x.nodes), x.genes) for term, x in pairs]
+        self._offset = self.by_term([x[:, None] for x in offsets])
+        shares = [encoder.shares_of(term, len(x.nodes), x.genes) for term, x in pairs]
+        self._shares = np.unique(np.concatenate(shares)).astype(np.int32)
+        self._places = [np.searchsorted(self._shares, x) for x in shares]
+        self._place = self.by_term([x[:, None] for x in self._places])
+        self._doubtful = encoder.doubtful(self._shares, len(self.grid.centers))
+
+    def _first_rows(self, plane: int) -> list[Tree]:
+        return [
+            self._span(k, plane).start + np.arange(term.outputs) if plane in x.planes else ABSENT
+            for k, (term, x) in enumerate(zip(self._own, self.parts, strict=True))
+        ]
+
+    def _span(self, part: int, plane: int) -> slice:
+        entries = self._own[part].entries
+        start = int(self._starts[part]) + entries * self.parts[part].planes.index(plane)
+        return slice(start, start + entries)
+
+    def newborn(self, keys: np.ndarray) -> Tree:
+        weights = np.zeros((len(keys), self._starts[-1] + 1, *self.grid.shape), np.float32)
+        for k, (term, part) in enumerate(zip(self._own, self.parts, strict=True)):
+            for plane in {FIRST, FIRST if part.second_from_zero else SECOND} & {*part.planes}:
+                self.view(weights, k, plane)[:] = term.initial
+        return weights
+
+    def view(self, weights: Tree, part: int, plane: int) -> Tree:
+        own = weights[:, self._span(part, plane)]
+        return own.reshape(*own.shape[:2], math.prod(self.grid.shape))
+
+    def inherit(self, weights: Tree, sources: Tree) -> Tree:
+        spans = zip(self.parts, self._starts, self._starts[1:], strict=False)
+        pieces = [weights[sources[:, part.slot], start:stop] for part, start, stop in spans]
+        return weights.__array_namespace__().concat([*pieces, weights[:, -1:]], axis=1)
+
+    def values(self, weights: Tree, encoded: Encoded, nodes: Array, needed: Array) -> list[Lookup]:
+        if not self.grid.centers:  # a table is read sooner than skipped
+            return [partial(self._table_values, weights, encoded, plane) for plane in PLANES[:2]]
+        is_used = (self.users(self._places, len(nodes)) & nodes).any(1)
+        features = map_where(is_used, partial(self._features, encoded))
+
+        def value(plane: int, term: Array, is_needed: Array) -> Array:
+            row = jnp.where(is_needed, self._row(encoded, plane, term), ABSENT)
+            return self.grid.value(weights, row, get(features, get(self._place, term)))
+
+        return [on_demand(partial(value, k), self._rows[k] >= 0, needed) for k in PLANES[:2]]
+
+    def _table_values(
+        self, weights: Array, encoded: Encoded, plane: int, start: Array, wanted: Array
+    ) -> Array:
+        first, offset = (window(x, start, len(wanted)) for x in (self._rows[plane], self._offset))
+        return jax.vmap(lambda x, k: get(weights, x + get(encoded.offsets, k))[0, 0])(first, offset)
+
+    def value(self, weights: Array, encoded: Encoded, term: Array) -> Array:
+        """[2] One term's, in both heads."""
+        features = self._features(encoded, get(self._place, term))
+        rows = (self._row(encoded, plane, term) for plane in PLANES[:2])
+        return jnp.stack([self.grid.value(weights, row, features) for row in rows])
+
+    def update(self, weights: Tree, updates: Updates, sums: Array | None) -> Tree:
+        """Eq. 19."""
+        span = slice(updates.span.start * self.width, updates.span.stop * self.width)
+        heads = [plane for plane in range(updates.heads) if (self._rows[plane][span] >= 0).any()]
+        is_counted = bool((self._rows[VISITS][span] >= 0).any())
+        terms = (updates.choices[:, None] * self.width + jnp.arange(self.width)).ravel()
+        wanted = jnp.repeat(updates.wanted, self.width)
+        if not self.held.ravel()[span].all():
+            wanted &= jax.vmap(get, (None, 0))(self.held.ravel(), terms)
+
+        def moved(weights: Array, place: Array) -> tuple[list[Array], list[Array]]:
+            k, term = lax.div(place, np.int32(self.width)), get(terms, place)
+            encoded = get(updates.encoded, k)
+            features = self._features(encoded, get(self._place, term))
+            rows = {x: self._row(encoded, x, term) for x in heads + [VISITS] * is_counted}
+            values = {x: self.grid.value(weights, row, features) for x, row in rows.items()}
+            targets, rates = updates.step(k, values.get(VISITS))
+            changes = dict.fromkeys(rows, jnp.float32(1))
+            for x in heads:
+                error = targets[x] - (values[x] if sums is None else get(sums, k)[x])
+                error = error if sums is None else error / get(self._sharers, term // self.width)
+                changes[x] = jnp.where((rates[x] > 0) & (rows[x] >= 0), rates[x] * error, 0)
+            new = [self.grid.moved(weights, rows[x], features, changes[x]) for x in rows]
+            return [*rows.values()], new
+
+        return write_where(weights, wanted, moved)
+
+    def _row(self, encoded: Encoded, plane: int, term: Array) -> Array:
+        return get(self._rows[plane], term) + get(encoded.offsets, get(self._offset, term))
+
+    def _features(self, encoded: Encoded, place: Array) -> Features:
+        size = len(self.grid.centers)
+        shares = window(encoded.shares, get(self._shares, place), size) if size else jnp.zeros(0)
+        return self.grid.features(shares, self._doubtful)

@@ -1,0 +1,82 @@
+"""Rewritten programs compute what they did, and keep their writes in place."""
+
+import re
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from jax import lax
+
+from jaxmaxq.compute import streams
+from jaxmaxq.compute.arrays import get
+from jaxmaxq.compute.control import write_where
+from jaxmaxq.compute.lanes import in_lanes
+from jaxmaxq.compute.xla import compile_fastest, scalar_device
+
+TABLE = np.arange(40, dtype=np.float32).reshape(8, 5) % 7
+
+ODD_OPERATIONS = {
+    "nothing": lambda x: x,
+    "sort": jnp.sort,
+    "top_k": lambda x: lax.top_k(x, 5)[0],
+    "fft": lambda x: jnp.fft.fft(x).real,
+    "solve": lambda x: jnp.linalg.solve(np.eye(5) + 0.1 * jnp.diag(x), x),
+    "scatter": lambda x: x.at[jnp.argmax(x) + jnp.array([0, -2])].add(1),
+    "callback": lambda x: jax.pure_callback(np.flip, x, x),
+    "a sort in a custom_jvp": jax.custom_jvp(lambda x: jnp.sort(x)),
+}
+ODD_OPERATIONS["a sort in a custom_jvp"].defjvp(lambda x, change: (jnp.sort(*x), *change))
+
+
+@pytest.mark.filterwarnings("error:Falling back")
+@pytest.mark.parametrize("name", ODD_OPERATIONS)
+def test_only_what_xla_cannot_join_is_a_kernel_of_its_own(name):
+    def program(start, key):
+        def one(k, x):
+            noise = jax.random.uniform(jax.random.fold_in(key, k), (5,))
+            x = jax.nn.relu(jnp.cos(x) + noise) + jnp.asarray(TABLE)[k] / x.max()
+            x = lax.cond(k % 2 == 0, ODD_OPERATIONS[name], lambda x: x * 2, x)
+            return jnp.abs(x - x.mean()) + 1
+
+        return lax.fori_loop(0, 4, one, start), start, jnp.float32(3)
+
+    arguments = np.float32([3, 1, 4, 1, 5]), jax.random.key(0)
+    compiled = compile_fastest(program, arguments, scalar_device()).run
+    for found, expected in zip(compiled(*arguments), jax.jit(program)(*arguments), strict=True):
+        np.testing.assert_allclose(found, expected, rtol=1e-4)
+    kernels = re.findall(r' call\(.*"false",xla_cpu_small_call="true"', compiled.as_text())
+    assert (len(kernels) == 1) == (name == "nothing")
+
+
+def test_writing_two_rows_from_each_other_copies_no_table():
+    def swapped(table, k):
+        first, second = get(table, 2 * k), get(table, 2 * k + 1)
+        return [2 * k, 2 * k + 1], [second, first + second]
+
+    def program(table, wanted):
+        return lax.fori_loop(0, 3, lambda _, x: write_where(x, wanted, swapped), table)
+
+    arguments = TABLE, np.array([True, False, True])
+    compiled = compile_fastest(program, arguments, scalar_device()).run
+    expected = TABLE.copy()
+    expected[[0, 4]] = TABLE[[0, 4]] + 2 * TABLE[[1, 5]]
+    expected[[1, 5]] = 2 * TABLE[[0, 4]] + 3 * TABLE[[1, 5]]
+    np.testing.assert_array_equal(compiled(*arguments), expected)
+    np.testing.assert_array_equal(
+        in_lanes(program)(*(np.stack([x] * 2) for x in arguments))[1], expected
+    )
+    assert len(re.findall(r"f32\[8,5\]\S* copy\(", compiled.as_text())) <= 1  # of the argument
+
+
+@pytest.mark.parametrize("columns", [1, 2, 11])
+def test_lanes_draw_the_rows_that_one_lane_does(columns):
+    key, page, rows = np.uint32([1, 2]), jnp.uint32(5), jnp.arange(streams.ROWS, dtype=jnp.uint32)
+
+    def next_row(kept, row):
+        return streams.next_row(key, page, row, kept)[::-1]
+
+    expected = streams.words(key, page, streams.ROWS * columns).reshape(-1, columns)
+    blank = streams.blank_page(columns)
+    np.testing.assert_array_equal(lax.scan(next_row, blank, rows)[1], expected)
+    np.testing.assert_array_equal(in_lanes(lambda row: next_row(blank, row)[1])(rows), expected)
