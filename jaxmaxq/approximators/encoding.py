@@ -50,14 +50,16 @@ class Encoder:
         self._starts: dict[Sequence[_Share], int] = {}
         self._shares: list[_Share] = []
 
-    def offset_of(self, term: Term, arguments: int, genes: Mapping[Input, int]) -> Indices:
-        """[arguments] Places in `Encoded.offsets`."""
+    def offset_of(
+        self, term: Term, arguments: int, genes: Mapping[Input, int], rows: int
+    ) -> Indices:
+        """[arguments] Places in `Encoded.offsets`, for a table with so many `rows` to an entry."""
         places = []
         for argument in range(arguments):
             own = []
             for x, stride in zip(term.discrete, term.strides, strict=True):
                 column = self._columns.levels.of(x.reader, arguments)[argument]
-                own.append(_Level(column, x.levels - 1, stride, _gene(genes, x)))
+                own.append(_Level(column, x.levels - 1, stride * rows, _gene(genes, x)))
             places.append(self._offsets.setdefault(tuple(own), len(self._offsets)))
         return np.array(places)
 

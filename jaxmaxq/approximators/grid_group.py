@@ -3,7 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
-from typing import cast
+from typing import NamedTuple, cast
 
 import jax
 import jax.numpy as jnp
@@ -26,16 +26,29 @@ from jaxmaxq.approximators.groups import (
 from jaxmaxq.approximators.linear import Term
 from jaxmaxq.base.arrays import Indices, Tree
 from jaxmaxq.compute.arrays import get, window
-from jaxmaxq.compute.control import map_where, on_demand, write_where
+from jaxmaxq.compute.control import Write, map_where, on_demand, write_where
+
+LARGE, PAGE = 2**17, 64
+"""From so many weights on, a group notes which of its pages, of about so many, are written."""
+
+WRITTEN, DIVERGED = 1, 2
+
+
+class Rows(NamedTuple):
+    values: Array  # [rows, *grid]
+    written: Array  # [pages] 0, WRITTEN or DIVERGED; None unless the group is large
 
 
 class GridGroup(Group):
-    """Weights are [rows, grid]. They hold the parts, each with its planes one after the other.
+    """Its `Rows` hold the parts, each with its planes interleaved.
 
     The last row stays zero, and stands for all that is absent.
 
     Args:
         sharers: [choices] How many terms each choice has, in all groups.
+
+    Attributes:
+        pages: If it is large, those of each slot.
     """
 
     def __init__(self, parts: Sequence[Part], sharers: Indices, encoder: Encoder) -> None:
@@ -43,9 +56,17 @@ class GridGroup(Group):
         self._own = [cast(Term, part.function) for part in parts]
         self.grid, self._sharers = self._own[0].grid, np.float32(sharers)
         pairs = list(zip(self._own, parts, strict=True))
-        self._starts = np.cumsum([0, *(term.entries * len(x.planes) for term, x in pairs)])
+        size, rows = math.prod(self.grid.shape), [x.entries * len(y.planes) for x, y in pairs]
+        is_large = size * sum(rows) >= LARGE
+        self._page = max(PAGE // size, 1) if is_large else 1
+        pages = np.cumsum([0, *(-(-count // self._page) for count in rows)])
+        self._starts, self.pages = pages * self._page, dict[int, slice]()
+        for part, start, stop in zip(parts, pages, pages[1:], strict=False) if is_large else ():
+            self.pages[part.slot] = slice(self.pages.get(part.slot, slice(start, 0)).start, stop)
         self._rows = [self.by_term(self._first_rows(plane), ABSENT) for plane in PLANES]
-        offsets = [encoder.offset_of(term, len(x.nodes), x.genes) for term, x in pairs]
+        offsets = [
+            encoder.offset_of(term, len(x.nodes), x.genes, len(x.planes)) for term, x in pairs
+        ]
         self._offset = self.by_term([x[:, None] for x in offsets])
         shares = [encoder.shares_of(term, len(x.nodes), x.genes) for term, x in pairs]
         self._shares = np.unique(np.concatenate(shares)).astype(np.int32)
@@ -55,32 +76,43 @@ class GridGroup(Group):
 
     def _first_rows(self, plane: int) -> list[Tree]:
         return [
-            self._span(k, plane).start + np.arange(term.outputs) if plane in x.planes else ABSENT
+            np.array(self._span(k, plane)[: term.outputs]) if plane in x.planes else ABSENT
             for k, (term, x) in enumerate(zip(self._own, self.parts, strict=True))
         ]
 
-    def _span(self, part: int, plane: int) -> slice:
-        entries = self._own[part].entries
-        start = int(self._starts[part]) + entries * self.parts[part].planes.index(plane)
-        return slice(start, start + entries)
+    def _span(self, part: int, plane: int) -> range:
+        planes = self.parts[part].planes
+        start = self._starts[part] + planes.index(plane)
+        return range(start, start + self._own[part].entries * len(planes), len(planes))
 
     def newborn(self, keys: np.ndarray) -> Tree:
-        weights = np.zeros((len(keys), self._starts[-1] + 1, *self.grid.shape), np.float32)
+        rows = self._starts[-1] + self._page
+        values: Tree = np.zeros((len(keys), rows, *self.grid.shape), np.float32)
+        written: Tree = np.zeros((len(keys), rows // self._page), np.int8) if self.pages else None
         for k, (term, part) in enumerate(zip(self._own, self.parts, strict=True)):
             for plane in {FIRST, FIRST if part.second_from_zero else SECOND} & {*part.planes}:
-                self.view(weights, k, plane)[:] = term.initial
-        return weights
+                self.view([values], k, plane)[:] = term.initial
+        return Rows(values, written)
 
     def view(self, weights: Tree, part: int, plane: int) -> Tree:
-        own = weights[:, self._span(part, plane)]
+        span = self._span(part, plane)
+        own = weights[0][:, span.start : span.stop : span.step]
         return own.reshape(*own.shape[:2], math.prod(self.grid.shape))
 
     def inherit(self, weights: Tree, sources: Tree) -> Tree:
-        spans = zip(self.parts, self._starts, self._starts[1:], strict=False)
-        pieces = [weights[sources[:, part.slot], start:stop] for part, start, stop in spans]
-        return weights.__array_namespace__().concat([*pieces, weights[:, -1:]], axis=1)
+        values, spans = (
+            weights.values,
+            zip(self.parts, self._starts, self._starts[1:], strict=False),
+        )
+        pieces = [values[sources[:, part.slot], start:stop] for part, start, stop in spans]
+        values = values.__array_namespace__().concat([*pieces, values[:, -self._page :]], axis=1)
+        return Rows(values, jax.tree.map(lambda x: 0 * x, weights.written))
+
+    def is_finite(self, weights: Tree) -> Array:
+        return (weights.written != DIVERGED).all() if self.pages else super().is_finite(weights)
 
     def values(self, weights: Tree, encoded: Encoded, nodes: Array, needed: Array) -> list[Lookup]:
+        weights = weights.values
         if not self.grid.centers:  # a table is read sooner than skipped
             return [partial(self._table_values, weights, encoded, plane) for plane in PLANES[:2]]
         is_used = (self.users(self._places, len(nodes)) & nodes).any(1)
@@ -98,11 +130,11 @@ class GridGroup(Group):
         first, offset = (window(x, start, len(wanted)) for x in (self._rows[plane], self._offset))
         return jax.vmap(lambda x, k: get(weights, x + get(encoded.offsets, k))[0, 0])(first, offset)
 
-    def value(self, weights: Array, encoded: Encoded, term: Array) -> Array:
+    def value(self, weights: Rows, encoded: Encoded, term: Array) -> Array:
         """[2] One term's, in both heads."""
         features = self._features(encoded, get(self._place, term))
         rows = (self._row(encoded, plane, term) for plane in PLANES[:2])
-        return jnp.stack([self.grid.value(weights, row, features) for row in rows])
+        return jnp.stack([self.grid.value(weights.values, row, features) for row in rows])
 
     def update(self, weights: Tree, updates: Updates, sums: Array | None) -> Tree:
         """Eq. 19."""
@@ -114,7 +146,8 @@ class GridGroup(Group):
         if not self.held.ravel()[span].all():
             wanted &= jax.vmap(get, (None, 0))(self.held.ravel(), terms)
 
-        def moved(weights: Array, place: Array) -> tuple[list[Array], list[Array]]:
+        def writes(tables: list[Array], place: Array) -> list[Write]:
+            weights = tables[0]
             k, term = lax.div(place, np.int32(self.width)), get(terms, place)
             encoded = get(updates.encoded, k)
             features = self._features(encoded, get(self._place, term))
@@ -126,10 +159,17 @@ class GridGroup(Group):
                 error = targets[x] - (values[x] if sums is None else get(sums, k)[x])
                 error = error if sums is None else error / get(self._sharers, term // self.width)
                 changes[x] = jnp.where((rates[x] > 0) & (rows[x] >= 0), rates[x] * error, 0)
-            new = [self.grid.moved(weights, rows[x], features, changes[x]) for x in rows]
-            return [*rows.values()], new
+            moved = partial(self.grid.moved, weights, features=features)
+            own = [Write(0, row, moved(row, change=changes[x])) for x, row in rows.items()]
+            return own + [self._noted(tables[1], x) for x in own if self.pages]
 
-        return write_where(weights, wanted, moved)
+        tables = write_where(jax.tree.leaves(weights), wanted, writes)
+        return jax.tree.unflatten(jax.tree.structure(weights), tables)
+
+    def _noted(self, written: Array, write: Write) -> Write:
+        page = write.row // self._page
+        state = jnp.where(jnp.isfinite(write.value.sum()), WRITTEN, DIVERGED).astype(jnp.int8)
+        return Write(1, page, jnp.maximum(get(written, page), state))
 
     def _row(self, encoded: Encoded, plane: int, term: Array) -> Array:
         return get(self._rows[plane], term) + get(encoded.offsets, get(self._offset, term))

@@ -8,6 +8,8 @@ choice has room for T of them in a group.
 from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, TypeAlias
 
+import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
@@ -97,6 +99,9 @@ class Group:
     def inherit(self, weights: Tree, sources: Tree) -> Tree:
         """[R] Each part comes from the row that `sources` [R, slots] names for its slot."""
         raise NotImplementedError
+
+    def is_finite(self, weights: Tree) -> Array:
+        return jnp.isfinite(sum(jnp.sum(x, dtype=jnp.float32) for x in jax.tree.leaves(weights)))
 
     def values(self, weights: Tree, encoded: Encoded, nodes: Array, needed: Array) -> list[Lookup]:
         """For each head, a lookup of terms. Those `needed` belong to the set of `nodes`."""

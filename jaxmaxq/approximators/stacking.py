@@ -50,7 +50,13 @@ class ValueFunctions:
         return self.groups[group].view(weights[group], place, plane)
 
     def inherit(self, weights: tuple[Tree, ...], sources: Tree) -> tuple[Tree, ...]:
-        return tuple(x.inherit(own, sources) for x, own in zip(self.groups, weights, strict=True))
+        """A group whose weights are None is passed over."""
+        pairs = zip(self.groups, weights, strict=True)
+        return tuple(own and group.inherit(own, sources) for group, own in pairs)
+
+    def are_finite(self, weights: tuple[Tree, ...]) -> Array:
+        pairs = zip(self.groups, weights, strict=True)
+        return jnp.array([group.is_finite(own) for group, own in pairs]).all()
 
     def at(
         self, weights: tuple[Tree, ...], encoded: Encoded, nodes: Array, needed: Array

@@ -7,7 +7,7 @@ the work is done for all. Both ways compute the same values.
 
 from collections.abc import Callable
 from functools import reduce
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import jax
 import jax.numpy as jnp
@@ -141,27 +141,40 @@ def on_demand(
     return look_up
 
 
+class Write(NamedTuple):
+    table: int
+    row: Array  # a negative one is none, and must come with what the last row holds
+    value: Array
+
+
 def write_where(
-    table: Array, wanted: Array, function: Callable[[Array, Array], tuple[list, list]]
-) -> Array:
-    """`table[rows] = values`, where `function(table, k)` gives both, for the k that are wanted.
+    tables: list[Array], wanted: Array, function: Callable[[list[Array], Array], list[Write]]
+) -> list[Array]:
+    """Make the writes that `function(tables, k)` gives, for the k that are wanted.
 
-    No two may touch the same row. A negative row is none, and must come with the last row's values.
+    No two may meet in a row, except in a table of single numbers.
     """
-    if vectorized():
-        own = jax.vmap(function, (None, 0))(table, jnp.arange(len(wanted)))
-        rows, values = map(jnp.stack, own)
+
+    def in_turn(k: Array, tables: list[Array]) -> list[Array]:
+        tables, writes = list(tables), function(tables, k)
+        # XLA would copy a table, if one of its rows could still be read after a write.
+        for write, value in zip(writes, together([x.value for x in writes]), strict=True):
+            tables[write.table] = put(tables[write.table], write.row, value)
+        return tables
+
+    def by_table(k: Array) -> list[list[tuple[Array, Array]]]:
+        writes = function(tables, k)
+        return [[x[1:] for x in writes if x.table == own] for own in range(len(tables))]
+
+    def at_once(table: Array, writes: list[tuple[Array, Array]]) -> Array:
+        rows, values = map(jnp.stack, zip(*writes, strict=True))
         written = table.at[jnp.where(wanted, rows, -1)]
-        return written.set(values, mode="drop", unique_indices=True, wrap_negative_indices=False)
+        own: dict = {"unique_indices": table.ndim > 1, "wrap_negative_indices": False}
+        return written.set(values, mode="drop", **own)
 
-    def write(k: Array, table: Array) -> Array:
-        rows, values = function(table, k)
-        # XLA would copy the table, if one of its rows could still be read after a write.
-        for row, value in zip(rows, together(values), strict=True):
-            table = put(table, row, value)
-        return table
-
-    return for_each(wanted, write, table)
+    if vectorized():
+        return list(map(at_once, tables, jax.vmap(by_table)(jnp.arange(len(wanted)))))
+    return for_each(wanted, in_turn, tables)
 
 
 def count(counts: Array, places: Array) -> Array:

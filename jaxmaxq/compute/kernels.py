@@ -1,7 +1,7 @@
 """As much of a program as can be, in single native functions for a CPU.
 
 XLA otherwise dispatches each operation as a kernel, which costs more than the operation. A few
-operations, such as a sort, exist only as kernels. The stretches between those become one each.
+operations, such as a long sort, exist only as kernels. The stretches between those become one each.
 """
 
 import math
@@ -25,20 +25,21 @@ from jaxmaxq.compute.jaxprs import (
     rewritten,
     variables,
 )
+from jaxmaxq.compute.sorting import without_short_sort
 
 _ONLY_AS_KERNELS = re.compile(r"stablehlo\.(custom_call|sort|fft)|chlo\.top_k")
 _lowers_to_a_kernel: dict[core.Primitive, bool] = {}
 
 
 def in_few_kernels(function: Callable[..., Tree]) -> Callable[..., Tree]:
-    def outermost(equations: list[Equation], results: list[Atom]) -> list[Equation]:
-        return _joined(with_barriers(equations, results), results)
+    def rewrite(
+        is_outermost: bool, equations: list[Equation], results: list[Atom]
+    ) -> list[Equation]:
+        equations = with_barriers(list(map(without_short_sort, equations)), results)
+        is_joined_above = not is_outermost and not any(map(_stands_alone, equations))
+        return equations if is_joined_above else _joined(equations, results)
 
-    def inner(equations: list[Equation], results: list[Atom]) -> list[Equation]:
-        is_broken = any(map(_stands_alone, equations))
-        return (outermost if is_broken else with_barriers)(equations, results)
-
-    return rewritten(function, inner, outermost)
+    return rewritten(function, partial(rewrite, False), partial(rewrite, True))
 
 
 def _joined(equations: list[Equation], results: list[Atom]) -> list[Equation]:

@@ -2,7 +2,7 @@
 
 import hashlib
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, TypeAlias
 
@@ -56,12 +56,14 @@ def compile_fastest(
     arguments: Tree,
     device: jax.Device,
     wrap: Callable[[Function], Function] = lambda function: function,
+    donated: Sequence[int] = (),
 ) -> Program:
     """Compile `wrap(function)`. A later XLA may drop what we rest on, so slower ways follow."""
 
     def attempt(function: Function, options: dict[str, object]) -> Program:
         with jax.default_device(device):
-            lowered = jax.jit(wrap(function), compiler_options=options).lower(*arguments)
+            jitted = jax.jit(wrap(function), donate_argnums=donated, compiler_options=options)
+            lowered = jitted.lower(*arguments)
         digest = hashlib.sha256(f"{jax.__version__} {options} {lowered.as_text()}".encode())
         return Program(lowered.compile(), digest.hexdigest())
 

@@ -19,6 +19,7 @@ from jaxmaxq.config.settings import ComputeSettings
 from jaxmaxq.config.setup import Setup
 from jaxmaxq.engine.devices import place
 from jaxmaxq.engine.jobs import example_job
+from jaxmaxq.engine.paging import PagedStore
 from jaxmaxq.engine.store import DeviceStore, HostStore, Store
 from jaxmaxq.lifetime import block
 from jaxmaxq.lifetime.job import Job
@@ -69,12 +70,14 @@ class Engine:
 
     def __init__(self, model: Model, settings: ComputeSettings, jobs: int) -> None:
         devices, self._threads, self.line = place(settings, jobs)
-        self._model, self.device = model, devices[0]
+        self._model, self.device, self._paged = model, devices[0], False
         self._sharding = NamedSharding(Mesh(devices, ("runs",)), PartitionSpec("runs"))
         on_cpu = self.device.platform == "cpu"
         if on_cpu and len(devices) == 1:  # many small blocks, on a thread for each core
             self._resident, self.lanes = False, settings.lanes or 1
-            self._capacity = self.lanes * int(np.clip(CPU_BLOCK_BYTES // model.bytes_each, 4, 32))
+            self._capacity = self.lanes * int(np.clip(CPU_BLOCK_BYTES // model.bytes_each, 2, 32))
+            if self.lanes == 1 and model.layout.paged:
+                self._paged, self._capacity = True, 1
         else:  # one large block on each device, or as few as fit
             share, fitting = -(-jobs // len(devices)), individuals_that_fit(self.device, model)
             self._resident = share <= fitting
@@ -97,7 +100,7 @@ class Engine:
             return DeviceStore.spread(
                 layout, layout.stacked(learners), rows_per_run, self._sharding
             )
-        return HostStore(layout, layout.stacked(learners))
+        return (PagedStore.of if self._paged else HostStore)(layout, layout.stacked(learners))
 
     def run(
         self,
@@ -118,7 +121,7 @@ class Engine:
             used = chosen >= 0
             own_rows = np.where(used, rows[chosen], -1)
             counts = used.sum(1, dtype=np.int32)
-            outcome = self.program.run(pick(jobs, chosen), store.read(own_rows), counts)
+            outcome = self.program.run(pick(jobs, chosen), store.read(own_rows, keep), counts)
             for own in map(tuple, np.argwhere(used & (np.asarray(outcome.fault) > 0))):
                 fault, seen = pick(jax.device_get((outcome.fault, outcome.last_seen)), own)
                 raise self._model.explain(int(fault), seen)
@@ -137,9 +140,8 @@ class Engine:
     def _blocks(self, store: Store, rows: Indices, lengths: np.ndarray | None) -> Iterator[Indices]:
         """[shards, capacity] indices of jobs, padded with -1."""
         shards = self._sharding.num_devices
-        home = (
-            np.arange(len(rows)) % shards if isinstance(store, HostStore) else store.shard_of(rows)
-        )
+        in_turn = np.arange(len(rows)) % shards
+        home = store.shard_of(rows) if isinstance(store, DeviceStore) else in_turn
         queues = [np.flatnonzero(home == shard) for shard in range(shards)]
         lengths = np.full(len(rows), LEAST_BLOCK_STEPS) if lengths is None else lengths
         ends = np.concatenate([[0], np.cumsum(lengths)])
@@ -178,4 +180,4 @@ def _compile(model: Model, lanes: int, capacity: int, sharding: NamedSharding) -
     blocks = shaped((example_job(model), model.layout.shapes), shards, capacity)
     arguments = *blocks, shaped(np.int32(0), shards)
     run, device = partial(block.run, model, lanes), sharding.mesh.devices.flat[0]
-    return compile_fastest(run, arguments, device, per_shard)
+    return compile_fastest(run, arguments, device, per_shard, [1])

@@ -1,6 +1,7 @@
 """Where the weights of all individuals are kept between lifetimes: one row each.
 
-Rows are read and written in blocks of shape [shards, jobs], in which -1 marks no row.
+Rows are read and written in blocks of shape [shards, jobs], in which -1 marks no row. What is read
+may be used up. `keep` tells that it will be written back.
 """
 
 from functools import partial
@@ -13,6 +14,7 @@ from jax import Array
 from jax.sharding import NamedSharding
 
 from jaxmaxq.base.arrays import Indices, as_rows, pick
+from jaxmaxq.engine.paging import PagedStore
 from jaxmaxq.maxq.layout import Layout, Learner, LearnerState
 
 
@@ -22,7 +24,7 @@ class HostStore:
     def __init__(self, layout: Layout, learners: Learner) -> None:
         self._layout, self._learners = layout, learners
 
-    def read(self, rows: Indices) -> Learner:
+    def read(self, rows: Indices, keep: bool) -> Learner:
         return pick(self._learners, rows)
 
     def write(self, rows: Indices, learners: Learner) -> None:
@@ -58,7 +60,7 @@ class DeviceStore:
     def shard_of(self, rows: Indices) -> Indices:
         return rows // self._each
 
-    def read(self, rows: Indices) -> Learner:
+    def read(self, rows: Indices, keep: bool) -> Learner:
         return _read(self._learners, self._local(rows))
 
     def write(self, rows: Indices, learners: Learner) -> None:
@@ -78,7 +80,7 @@ class DeviceStore:
         return (rows % self._each).astype(np.int32)
 
 
-Store = HostStore | DeviceStore
+Store = HostStore | DeviceStore | PagedStore
 
 _read = jax.jit(jax.vmap(pick))
 

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxmaxq.approximators.grid_group import GridGroup
 from jaxmaxq.approximators.groups import FIRST, SECOND, VISITS, Part
 from jaxmaxq.approximators.stacking import ValueFunctions
 from jaxmaxq.base.arrays import Floats, Tree, pick
@@ -46,12 +47,18 @@ class Learner(NamedTuple):
 
 
 class Layout:
-    """All arrays here are NumPy's, and have a leading axis [R] of individuals."""
+    """All arrays here are NumPy's, and have a leading axis [R] of individuals.
+
+    Attributes:
+        paged: The large groups, by their place.
+    """
 
     def __init__(
         self, functions: ValueFunctions, parts: Sequence[Part], scales: Scales | None
     ) -> None:
         self._functions, self._parts, self._scales = functions, parts, scales
+        groups = enumerate(functions.groups)
+        self.paged = {k: x for k, x in groups if isinstance(x, GridGroup) and x.pages}
         self._parts_of: list[list[int]] = [[] for _ in range(parts[-1].slot + 1)]
         for k, part in enumerate(parts):
             self._parts_of[part.slot].append(k)

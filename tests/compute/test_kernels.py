@@ -1,6 +1,7 @@
 """Rewritten programs compute what they did, and keep their writes in place."""
 
 import re
+from functools import partial
 
 import jax
 import jax.numpy as jnp
@@ -10,7 +11,7 @@ from jax import lax
 
 from jaxmaxq.compute import streams
 from jaxmaxq.compute.arrays import get
-from jaxmaxq.compute.control import write_where
+from jaxmaxq.compute.control import Write, write_where
 from jaxmaxq.compute.lanes import in_lanes
 from jaxmaxq.compute.xla import compile_fastest, scalar_device
 
@@ -18,7 +19,8 @@ TABLE = np.arange(40, dtype=np.float32).reshape(8, 5) % 7
 
 ODD_OPERATIONS = {
     "nothing": lambda x: x,
-    "sort": jnp.sort,
+    "a short sort": jnp.sort,
+    "a long sort": lambda x: jnp.sort(jnp.tile(x, 20))[::20],
     "top_k": lambda x: lax.top_k(x, 5)[0],
     "fft": lambda x: jnp.fft.fft(x).real,
     "solve": lambda x: jnp.linalg.solve(np.eye(5) + 0.1 * jnp.diag(x), x),
@@ -46,16 +48,25 @@ def test_only_what_xla_cannot_join_is_a_kernel_of_its_own(name):
     for found, expected in zip(compiled(*arguments), jax.jit(program)(*arguments), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4)
     kernels = re.findall(r' call\(.*"false",xla_cpu_small_call="true"', compiled.as_text())
-    assert (len(kernels) == 1) == (name == "nothing")
+    assert (len(kernels) == 1) == (name in ("nothing", "a short sort"))
+
+
+def test_a_short_sort_is_stable_and_puts_nan_last():
+    rng = np.random.default_rng(0)
+    first = rng.choice(np.float32([np.nan, -np.inf, -0.0, 0.0, 1, np.inf]), (20, 3))
+    operands = first, rng.random((20, 3)) < 0.5, np.arange(60, dtype=np.uint8).reshape(20, 3)
+    sort = partial(lax.sort, dimension=0, num_keys=2)
+    found = compile_fastest(sort, [operands], scalar_device()).run(operands)
+    assert [x.tobytes() for x in found] == [x.tobytes() for x in sort(operands)]
 
 
 def test_writing_two_rows_from_each_other_copies_no_table():
-    def swapped(table, k):
-        first, second = get(table, 2 * k), get(table, 2 * k + 1)
-        return [2 * k, 2 * k + 1], [second, first + second]
+    def writes(tables, k):
+        first, second = get(tables[0], 2 * k), get(tables[0], 2 * k + 1)
+        return [Write(0, 2 * k, second), Write(0, 2 * k + 1, first + second)]
 
     def program(table, wanted):
-        return lax.fori_loop(0, 3, lambda _, x: write_where(x, wanted, swapped), table)
+        return lax.fori_loop(0, 3, lambda _, x: write_where([x], wanted, writes)[0], table)
 
     arguments = TABLE, np.array([True, False, True])
     compiled = compile_fastest(program, arguments, scalar_device()).run
