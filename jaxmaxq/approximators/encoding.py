@@ -92,9 +92,12 @@ class Encoder:
 
     def _read_offsets(self, read: Vectors[Array], mask: Array) -> Array:
         table = ragged(list(self._offsets), _Level(0, 0, 0, NO_GENE))
-        column, highest, stride, gene = np.moveaxis(table, -1, 0)
-        levels = jnp.clip(take(read.levels, column), 0, highest)
-        return (levels * stride * _shown(mask, gene)).sum(1, dtype=jnp.int32)
+        return jnp.int32(
+            sum(
+                jnp.clip(take(read.levels, column), 0, highest) * stride * _shown(mask, gene)
+                for column, highest, stride, gene in table.transpose(1, 2, 0)
+            )
+        )
 
     def _read_shares(self, read: Vectors[Array], mask: Array) -> Array:
         column, known, gene, low, high = map(np.array, zip(*self._shares, strict=True))

@@ -11,6 +11,7 @@ import numpy as np
 from jax import Array, lax
 
 from jaxmaxq.compute.arrays import exp, get, padded, pairwise, total
+from jaxmaxq.compute.lanes import vectorized
 
 WIDE = 24
 """From this many Gaussians on, a grid is padded to whole vector registers."""
@@ -59,13 +60,16 @@ class Grid:
     def value(self, table: Array, entry: Array, features: Features) -> Array:
         if not self.centers:
             return get(table, entry)[0, 0]
+        if vectorized():
+            return (get(table, entry) * self._outer(features)).sum() * features.scale
         return _dot(table, entry, features)
 
     def moved(self, table: Array, entry: Array, features: Features, change: Array) -> Array:
         """[rows, columns] An entry's weights, plus `change` times the features."""
-        rows, columns = features.rows[: self.shape[0]], features.columns[: self.shape[1]]
-        weights = get(table, entry)
-        return weights + change * features.scale * rows[:, None] * columns
+        return get(table, entry) + self._outer(features, change * features.scale)
+
+    def _outer(self, features: Features, factor: Array | float = 1.0) -> Array:
+        return factor * features.rows[: self.shape[0], None] * features.columns[: self.shape[1]]
 
 
 def _size_of(centers: Sequence[int]) -> int:

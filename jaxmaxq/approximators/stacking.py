@@ -22,6 +22,8 @@ from jaxmaxq.compute.packing import Packing
 MOST_STACKED = 2**14
 """Numbers in a custom function's weights. An update copies them if they lie among others."""
 
+FEW = 16  # terms
+
 
 class ValueFunctions:
     """An individual's weights are a tuple, with those of each group. See `groups` for the terms."""
@@ -57,6 +59,12 @@ class ValueFunctions:
     def are_finite(self, weights: tuple[Tree, ...]) -> Array:
         pairs = zip(self.groups, weights, strict=True)
         return jnp.array([group.is_finite(own) for group, own in pairs]).all()
+
+    def are_cheap(self, span: range) -> bool:
+        """Whether these choices' values are sooner all read than picked out."""
+        groups = [x for x in self.groups if x.held[span].any()]
+        are_tables = all(isinstance(x, GridGroup) and not x.grid.centers for x in groups)
+        return are_tables and self._sharers[span].sum() <= FEW
 
     def at(
         self, weights: tuple[Tree, ...], encoded: Encoded, nodes: Array, needed: Array

@@ -41,6 +41,12 @@ def _at_most(index: ArrayLike, last: int) -> Array:
 
 def take(array: Array | np.ndarray, indices: ArrayLike) -> Array:
     """`array[indices]`. Here and below, an index that is out of range stands for the last."""
+    if isinstance(indices, np.ndarray) and array.ndim == 1 and indices.size:
+        places = np.minimum(indices.astype(np.uint32), len(array) - 1)
+        first, *others = np.unique(places).tolist()
+        if len(others) < 2 * SIMD:  # blends of whole vectors, where a gather takes one at a time
+            start = jnp.broadcast_to(array[first], places.shape)
+            return reduce(lambda x, k: jnp.where(places == k, array[k], x), others, start)
     inside = jnp.asarray(array).at[_at_most(indices, len(array) - 1)]
     return inside.get(mode="promise_in_bounds", wrap_negative_indices=False)
 

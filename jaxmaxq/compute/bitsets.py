@@ -70,6 +70,14 @@ def highest(bits: Array) -> Array:
     return jnp.where(bits != 0, places + 32 * jnp.arange(len(bits), dtype=jnp.int32), -1).max()
 
 
+def lowest(bits: Array) -> Array:
+    """The least member of a set that is not empty."""
+    own = bits & -bits
+    return highest(
+        own if len(bits) == 1 else own * (jnp.arange(len(bits)) == jnp.argmax(bits != 0))
+    )
+
+
 class Conditional:
     """A set whose members each depend on a flag. Its cost is that of the distinct flags."""
 

@@ -33,6 +33,11 @@ def when(condition: Array, revise: Callable[[T], T], state: T) -> T:
     return lax.while_loop(lambda x: x[0], lambda x: (done, revise(x[1])), (condition, state))[1]
 
 
+def shortcut(applies: Array, quick: Callable[[], T], full: Callable[[], T]) -> T:
+    """`full()`, which is the same as `quick()` where that `applies`."""
+    return full() if vectorized() else lax.cond(applies, quick, full)
+
+
 def repeat(count: Array, limit: int, revise: Callable[[Array, T], T], state: T) -> T:
     """`state = revise(k, state)` for k below `count`. Up to `limit`, it must change nothing."""
     return lax.fori_loop(0, limit if vectorized() else count, revise, state)
@@ -60,6 +65,27 @@ def settle(rounds: int, revise: Callable[[Array], Array], start: Array) -> Array
         return (revised != state[1]).any(), revised
 
     return loop(lambda state: state[0], rounds, once_more, (jnp.bool_(True), start))[1]
+
+
+def reachable(start: Array, successors: Array, rounds: int) -> Array:
+    """The set `start`, and all that its members lead to, in at most so many `rounds`.
+
+    `successors` [n, W] are those of the first n members, and are all greater than their own.
+    """
+    leading = np.arange(len(successors), dtype=np.int32)
+    if vectorized():
+        return _rounds(
+            rounds, lambda x: x | bitsets.union(successors, bitsets.contains(x, leading)), start
+        )
+
+    def lowest(state: tuple[Array, Array]) -> tuple[Array, Array]:
+        left, found = state
+        member = bitsets.lowest(left)
+        new = get(successors, member)
+        return (left ^ bitsets.single(member, len(left)) | new) & may_lead, found | new
+
+    may_lead = bitsets.constant(leading, len(start))
+    return lax.while_loop(lambda state: state[0].any(), lowest, (start & may_lead, start))[1]
 
 
 def for_each(wanted: Array, revise: Callable[[Array, T], T], state: T) -> T:
@@ -92,15 +118,16 @@ def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
 
 
 def fill(
-    results: T, span: range, wanted: Array, rounds: int, function: Callable[[T, Array], T]
+    results: T, span: range, wanted: Array | None, rounds: int, function: Callable[[T, Array], T]
 ) -> T:
     """`results[k] = function(results, k)` for at least the k of `span` in the set `wanted`.
 
     An entry may rest on later ones, in chains that hold at most `rounds` entries of the span.
+    Without `wanted`, all are computed: that is quicker if they are few and cheap.
     """
     if not span:
         return results
-    if vectorized():
+    if vectorized() or wanted is None:
 
         def all_at_once(results: T) -> T:
             new = jax.vmap(function, (None, 0))(results, jnp.array(span))

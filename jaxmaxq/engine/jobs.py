@@ -90,7 +90,7 @@ def make_jobs(
     environment: Environment, masks: Mask, rates: Rates, keys: np.ndarray, **counts: Indices | int
 ) -> Job:
     """[jobs], as `masks`, `rates` and `keys` are. `counts` are `trials`, and any other limits."""
-    counts = {"warm_up": 0, "practice": 0, "allowance": UNLIMITED} | counts
+    counts = {"warm_up": 0, "practice": 0, "allowance": UNLIMITED, "notes": 1} | counts
     counts["cutoff"] = np.minimum(counts.get("cutoff", UNLIMITED), longest_trial(environment))
     fields: Tree = {k: np.broadcast_to(x, len(masks)).astype(np.int32) for k, x in counts.items()}
     fields |= {"mask": masks, "environment_key": keys[:, 0], "policy_key": keys[:, 1]}

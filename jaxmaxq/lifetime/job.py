@@ -28,6 +28,7 @@ class Job(NamedTuple):
     practice: Array  # so is any that starts within this many steps; the others then do not learn
     allowance: Array  # no trial starts once the counted ones have taken this many steps
     cutoff: Array  # a trial is stopped after this many steps, at most the step limit
+    notes: Array  # 1 to record the situations that it meets, or 0
     environment_key: Array  # [2] key data
     policy_key: Array  # [2]
 

@@ -13,7 +13,7 @@ from jaxmaxq.compute.control import loop, select
 from jaxmaxq.compute.streams import with_keys
 from jaxmaxq.lifetime.job import Job, Tally, Trial, is_over, is_practice, no_tally, no_trial
 from jaxmaxq.lifetime.practice import is_abandoned, rates_of_trial
-from jaxmaxq.lifetime.usage import Usage, no_usage, note, note_step
+from jaxmaxq.lifetime.usage import Usage, no_usage, note_calls, note_situation, note_step
 from jaxmaxq.maxq.agent import Agent, init_agent, learn_and_act
 from jaxmaxq.maxq.availability import Adjacency, adjacency_of
 from jaxmaxq.maxq.layout import Learner
@@ -34,6 +34,7 @@ class Life(NamedTuple):
     transition: Transition
     trial: Trial
     playing: Array  # false after a trial's last tick
+    counts_uses: Array  # see `Usage`
     fault: Array  # see `faults`
     ticks: Array  # in all trials
     pages: tuple[Array, Array]  # of random numbers, for the environment and the policy
@@ -50,6 +51,7 @@ def begin(model: Model, job: Job, learner: Learner) -> Life:
         *_opening(model, start),
         no_trial(),
         playing=~is_over(job, tally),
+        counts_uses=_counts_uses(job, tally),
         fault=jnp.int32(0),
         ticks=jnp.uint32(0),
         pages=(
@@ -97,9 +99,11 @@ def tick(model: Model, job: Job, rates: Rates, life: Life) -> Life:
         abandoned = is_abandoned(job, scales, trial, transition.truncated)
         transition = transition._replace(abandoned=abandoned)
     agent, decision = learn_and_act(model, life.adjacency, rates, agent, transition, draws)
-    is_use = ~is_practice(job, life.tally) | (job.practice == 0)
-    met = decision.situation, ~transition.terminated & ~transition.truncated, job.policy_key[0]
-    usage = note(model, life.usage, agent.stack, is_use, *met)
+    had_to_act = ~transition.terminated & ~transition.truncated
+    usage = note_calls(model, life.usage, agent.stack, life.counts_uses)
+    usage = note_situation(
+        usage, decision.situation, had_to_act & (job.notes > 0), job.policy_key[0]
+    )
 
     def step() -> tuple[Tree, Transition]:
         own = _params(model, job), noise, life.state, decision.action
@@ -142,8 +146,17 @@ def turn_over(model: Model, job: Job, life: Life) -> Life:
     fresh, old = (*_opening(model, start), no_trial()), (life.state, transition, life.trial)
     state, transition, trial = select(starts, fresh, old)
     return life._replace(
-        state=state, transition=transition, trial=trial, playing=life.playing | starts, tally=tally
+        state=state,
+        transition=transition,
+        trial=trial,
+        playing=life.playing | starts,
+        counts_uses=_counts_uses(job, tally),
+        tally=tally,
     )
+
+
+def _counts_uses(job: Job, tally: Tally) -> Array:
+    return ~is_practice(job, tally) | (job.practice == 0)
 
 
 def _count(model: Model, job: Job, life: Life, finished: Array, practising: Array) -> Tally:

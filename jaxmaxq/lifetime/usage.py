@@ -8,7 +8,7 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq.compute.arrays import put
-from jaxmaxq.compute.control import count
+from jaxmaxq.compute.control import count, when
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.stack import Stack, running_edges
@@ -37,23 +37,21 @@ def no_usage(model: Model) -> Usage:
     return Usage(jnp.zeros(len(model.graph.edges), jnp.int32), table, extremes)
 
 
-def note(
-    model: Model,
-    usage: Usage,
-    stack: Stack,
-    is_use: Array,
-    situation: Array,
-    had_to_act: Array,
-    salt: Array,
-) -> Usage:
+def note_calls(model: Model, usage: Usage, stack: Stack, are_uses: Array) -> Usage:
+    edges = jnp.where(are_uses, running_edges(model, stack), NOBODY)
+    return usage._replace(uses=count(usage.uses, edges[:-1]))
+
+
+def note_situation(usage: Usage, situation: Array, is_noted: Array, salt: Array) -> Usage:
     """With a `salt` for each lifetime, no situation always hides the same other one."""
-    edges = jnp.where(is_use, running_edges(model, stack), NOBODY)
-    uses = count(usage.uses, edges[:-1])
-    mixers = SCATTER ** np.arange(1, len(situation) + 1, dtype=np.uint32)
-    mixed = (situation * mixers).sum(dtype=jnp.uint32) ^ salt
-    salt = (mixed ^ mixed >> 15) * SCATTER
-    row = jnp.where(had_to_act, salt >> 32 - TABLE_BITS, 2**TABLE_BITS)
-    return usage._replace(uses=uses, situations=put(usage.situations, row, situation * had_to_act))
+
+    def noted(table: Array) -> Array:
+        mixers = SCATTER ** np.arange(1, len(situation) + 1, dtype=np.uint32)
+        mixed = (situation * mixers).sum(dtype=jnp.uint32) ^ salt
+        row = (mixed ^ mixed >> 15) * SCATTER >> 32 - TABLE_BITS
+        return put(table, jnp.where(is_noted, row, 2**TABLE_BITS), situation * is_noted)
+
+    return usage._replace(situations=when(is_noted, noted, usage.situations))
 
 
 def note_step(usage: Usage, acted: Array, reward: Array, length: Array) -> Usage:

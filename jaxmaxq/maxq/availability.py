@@ -10,7 +10,7 @@ from jaxmaxq.approximators.groups import ABSENT
 from jaxmaxq.base.arrays import ragged
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import take, window
-from jaxmaxq.compute.control import settle
+from jaxmaxq.compute.control import reachable, settle
 from jaxmaxq.maxq.model import Model
 from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.readings import Reading
@@ -23,6 +23,7 @@ class Adjacency(NamedTuple):
     mask: Array
     callee: Array  # [C] as in `Nodes`, and negative for an edge that the hierarchy lacks
     children: Array  # for each composite node, the set of its children that take no argument
+    childless: Array  # the set of composite nodes that have none at all
 
 
 class Available(NamedTuple):
@@ -36,7 +37,9 @@ class Available(NamedTuple):
 def adjacency_of(model: Model, mask: Array) -> Adjacency:
     callee = jnp.where(take(mask, model.nodes.edge), model.nodes.callee, ABSENT)
     children = take(callee, _choices(model, bound=False))
-    return Adjacency(mask, callee, bitsets.of(children, model.nodes.words))
+    calls = take(callee, _choices(model, bound=True)), children
+    childless = bitsets.of_flags((jnp.hstack(calls) < 0).all(1), model.nodes.words)
+    return Adjacency(mask, callee, bitsets.of(children, model.nodes.words), childless)
 
 
 def _choices(model: Model, bound: bool) -> np.ndarray:
@@ -58,7 +61,7 @@ def find_available(model: Model, adjacency: Adjacency, reading: Reading) -> Avai
     def without_stuck(runnable: Array) -> Array:
         return runnable & ~bitsets.of_flags(~(children & runnable).any(1), nodes.words)
 
-    runnable = settle(nodes.levels - 1, without_stuck, reading.active)
+    runnable = settle(nodes.levels - 1, without_stuck, reading.active & ~adjacency.childless)
     return Available(adjacency, reading.passed, runnable, children, reading.situation)
 
 
@@ -79,10 +82,4 @@ def any_leaf(model: Model, available: Available, draw: Array) -> Array:
 
 def with_descendants(model: Model, available: Available, asked: Array) -> Array:
     """The set `asked`, and every node that its members can call, directly or not."""
-    composites = np.arange(model.nodes.first_leaf, dtype=np.int32)
-
-    def with_children(members: Array) -> Array:
-        called = bitsets.union(available.children, bitsets.contains(members, composites))
-        return members | called & available.runnable
-
-    return settle(model.nodes.levels - 1, with_children, asked)
+    return reachable(asked, available.children & available.runnable, model.nodes.levels - 1)

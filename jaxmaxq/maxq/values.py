@@ -4,14 +4,14 @@ from functools import partial
 from typing import NamedTuple
 
 import jax.numpy as jnp
-from jax import Array, lax
+from jax import Array
 
 from jaxmaxq.approximators.encoding import Encoded
 from jaxmaxq.approximators.groups import FIRST, SECOND
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import argmax, get, take, window
-from jaxmaxq.compute.control import fill
+from jaxmaxq.compute.control import fill, shortcut
 from jaxmaxq.maxq import rules
 from jaxmaxq.maxq.availability import Available, callees
 from jaxmaxq.maxq.layout import Learner
@@ -51,11 +51,13 @@ def evaluate(
     def choose(node: Array, q: Array, value: Array, beta: Array) -> Values:
         depth = get(nodes.depth, node)
         own = q, beta, rates.epsilon, get(draws, depth)
-        is_greedy = (depth > deepest) | rules.is_foregone(*own)
+        is_greedy, best = depth > deepest, partial(argmax, q)
+
+        def drawn() -> Array:
+            return jnp.where(is_greedy, best(), rules.choose(*own))
+
         choice = (
-            lax.cond(is_greedy, lambda: argmax(q), lambda: rules.choose(*own))
-            if len(q) > 1
-            else jnp.int32(0)
+            shortcut(is_greedy | rules.is_foregone(*own), best, drawn) if q[1:].size else best()
         )
         explores: Tree = get(q, choice) < q.max() if model.robust else None
         novelty: Tree = jnp.float32(0) if is_curious else None
@@ -89,10 +91,8 @@ def evaluate(
     zeros = partial(jnp.zeros, nodes.count)
     optional: Tree = zeros("f") if is_curious else None, zeros(bool) if model.robust else None
     values = Values(zeros(jnp.int32), zeros("f"), zeros("f"), *optional)
-    for band, of_node in (
-        (nodes.leaves, of_leaf),
-        (nodes.inner, of_composite),
-        (nodes.root, of_composite),
-    ):
-        values = fill(values, band.nodes, wanted, band.height, partial(of_node, band))
+    leaves = None if model.functions.are_cheap(nodes.leaves.choices) else wanted
+    values = fill(values, nodes.leaves.nodes, leaves, 1, partial(of_leaf, nodes.leaves))
+    for band in (nodes.inner, nodes.root):
+        values = fill(values, band.nodes, wanted, band.height, partial(of_composite, band))
     return values

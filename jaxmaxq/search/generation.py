@@ -48,7 +48,7 @@ class Lifetimes(NamedTuple):
     fitness: Floats  # higher is better; NaN unless its status is OK
     variance: Floats  # of one trial's fitness
     uses: Indices  # [..., E] steps taken under each edge
-    situations: NDArray[np.uint32]  # [..., rows, words]; see `lifetime.usage`
+    situations: NDArray[np.uint32]  # [..., rows, words] see `lifetime.usage`; none by the paper's
     extremes: Floats  # [..., 3]; see there too
 
 

@@ -134,7 +134,8 @@ class Populations:
             greedy=rates.greedy | is_tested & (setup.greedy is not False),
             polling=rates.polling | is_tested & setup.config.evaluation.polling,
         )
-        trials = {"trials": own.trials, "warm_up": own.warm_up}
+        trials: Tree = {"trials": own.trials, "warm_up": own.warm_up}
+        trials["notes"] = setup.config.method != "paper"
         steps = {"practice": practice, "allowance": own.allowance - practice, "cutoff": cutoff}
         return make_jobs(setup.task.environment, own.masks, rates, own.keys, **trials, **steps)
 
