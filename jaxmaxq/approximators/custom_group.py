@@ -10,8 +10,17 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq.approximators.abstraction import MaskedObservation
-from jaxmaxq.approximators.encoding import Encoded, Encoder
-from jaxmaxq.approximators.groups import ABSENT, FIRST, SECOND, Group, Lookup, Part, Updates
+from jaxmaxq.approximators.encoding import Encoder
+from jaxmaxq.approximators.groups import (
+    ABSENT,
+    FIRST,
+    SECOND,
+    Encoded,
+    Group,
+    Lookup,
+    Part,
+    Updates,
+)
 from jaxmaxq.base.arrays import Tree, pick
 from jaxmaxq.compute.arrays import get, put, take, window
 from jaxmaxq.compute.control import for_each, map_where

@@ -10,7 +10,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 
-from jaxmaxq.approximators.encoding import Encoded, Encoder
+from jaxmaxq.approximators.encoding import Encoder
 from jaxmaxq.approximators.gaussians import Features
 from jaxmaxq.approximators.groups import (
     ABSENT,
@@ -18,6 +18,7 @@ from jaxmaxq.approximators.groups import (
     PLANES,
     SECOND,
     VISITS,
+    Encoded,
     Group,
     Lookup,
     Part,
@@ -64,11 +65,9 @@ class GridGroup(Group):
         for part, start, stop in zip(parts, pages, pages[1:], strict=False) if is_large else ():
             self.pages[part.slot] = slice(self.pages.get(part.slot, slice(start, 0)).start, stop)
         self._rows = [self.by_term(self._first_rows(plane), ABSENT) for plane in PLANES]
-        offsets = [
-            encoder.offset_of(term, len(x.nodes), x.genes, len(x.planes)) for term, x in pairs
-        ]
+        offsets = [encoder.offset_of(term, x) for term, x in pairs]
         self._offset = self.by_term([x[:, None] for x in offsets])
-        shares = [encoder.shares_of(term, len(x.nodes), x.genes) for term, x in pairs]
+        shares = [encoder.shares_of(term, x) for term, x in pairs]
         self._shares = np.unique(np.concatenate(shares)).astype(np.int32)
         self._places = [np.searchsorted(self._shares, x) for x in shares]
         self._place = self.by_term([x[:, None] for x in self._places])

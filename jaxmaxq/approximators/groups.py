@@ -13,11 +13,10 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmaxq.approximators.encoding import Encoded
 from jaxmaxq.approximators.linear import Term
 from jaxmaxq.base.arrays import Indices, Tree
 from jaxmaxq.compute import bitsets
-from jaxmaxq.task.inputs import Input, ValueFunction
+from jaxmaxq.task.inputs import Discrete, Input, ValueFunction
 
 FIRST, SECOND, VISITS = PLANES = range(3)
 """The two heads, and weights of the same shape that count how often each value was updated."""
@@ -29,6 +28,17 @@ Lookup: TypeAlias = Callable[[Array, Array], Array]
 """`(start, wanted [n]) -> [n]` values, of which only the wanted ones mean anything."""
 
 
+class Encoded(NamedTuple):
+    """Each is None if nobody reads it."""
+
+    offsets: (
+        Array  # [V] for each distinct set of discrete inputs, how far its levels lead in a table
+    )
+    shares: Array  # those of each distinct set of continuous inputs, one set after the other
+    seen: Array  # the packed observation, for functions that read it themselves
+    mask: Array  # the hierarchy, if it hides inputs from those
+
+
 class Part(NamedTuple):
     """A subtask's term, or a function of its own kind, for some or all of its choices."""
 
@@ -38,6 +48,7 @@ class Part(NamedTuple):
     choices: Indices  # [arguments, outputs]
     genes: Mapping[Input, int]  # for each input, the place in a mask that hides it; or empty
     planes: Sequence[int]  # those that it has
+    candidates: Sequence[Discrete] = ()  # if a hierarchy picks the discrete inputs, from these
     seeds: Sequence[int] = ()  # folded into a newborn's key
     second_from_zero: bool = False  # or else it starts as the first head does
 

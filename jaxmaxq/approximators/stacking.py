@@ -10,9 +10,9 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq.approximators.custom_group import CustomGroup
-from jaxmaxq.approximators.encoding import Encoded, Encoder
+from jaxmaxq.approximators.encoding import Encoder
 from jaxmaxq.approximators.grid_group import GridGroup
-from jaxmaxq.approximators.groups import Group, Part, Updates
+from jaxmaxq.approximators.groups import Encoded, Group, Part, Updates
 from jaxmaxq.approximators.linear import Term
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute.arrays import get

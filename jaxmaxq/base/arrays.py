@@ -38,7 +38,7 @@ def concatenate(trees: Sequence[Tree], axis: int = 0) -> Tree:
     return jax.tree.map(lambda *parts: np.concatenate(parts, axis), *trees)
 
 
-def ragged(rows: Sequence[Sequence[Any]], filler: Any) -> NDArray[np.int32]:
+def ragged(rows: Sequence[Sequence[Any] | np.ndarray], filler: Any) -> NDArray[np.int32]:
     """[rows, at least 1, ...] Lists of unequal lengths, each filled up to the longest."""
     width = max([1, *map(len, rows)])
     return np.array([[*row, *[filler] * (width - len(row))] for row in rows], np.int32)

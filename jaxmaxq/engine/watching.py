@@ -84,7 +84,7 @@ def _along(model: Model, job: Job, life: Life, stack: Stack) -> tuple[Array, Arr
     is_made = choices == np.arange(len(nodes.chooser))[:, None]
     callee = jnp.where(is_made, jnp.roll(stack.node, -1), NOBODY).max(1)
     reading, running = (
-        model.read(life.transition.seen, job.mask),
+        model.read(life.transition.seen, life.adjacency.sight),
         bitsets.of(stack.node, nodes.words),
     )
     alone = Available(

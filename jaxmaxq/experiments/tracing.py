@@ -55,7 +55,7 @@ def runnable_leaves(cohort: Cohort, situations: Sequence[Tree]) -> Indices:
 @partial(jax.jit, static_argnums=0)
 def _count(model: Model, masks: Array, observations: Array) -> Array:
     def count(mask: Array, seen: Array) -> Array:
-        nodes, reading = model.nodes, model.read(seen, mask)
+        nodes, reading = model.nodes, model.read(seen, model.sight(mask))
         available = find_available(model, adjacency_of(model, mask), reading)
         root = bitsets.single(ROOT, nodes.words) & available.runnable
         reached = with_descendants(model, available, root)

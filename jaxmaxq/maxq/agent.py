@@ -69,7 +69,7 @@ def learn_and_act(
 ) -> tuple[Agent, Decision]:
     """`draws` holds a uniform number from [0, 1) for each depth in the graph."""
     learner, stack, before, history, surplus = agent
-    reading = model.read(transition.seen, adjacency.mask)
+    reading = model.read(transition.seen, adjacency.sight)
     available = find_available(model, adjacency, reading)
     endings = find_endings(model, stack, available, transition.is_last)
     rate = learning_rates(model, rates, stack, surplus, endings, transition.truncated)

@@ -6,6 +6,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
+from jaxmaxq.approximators.encoding import Sight
 from jaxmaxq.approximators.groups import ABSENT
 from jaxmaxq.base.arrays import ragged
 from jaxmaxq.compute import bitsets
@@ -20,7 +21,7 @@ from jaxmaxq.maxq.rules import sample
 class Adjacency(NamedTuple):
     """One hierarchy."""
 
-    mask: Array
+    sight: Sight
     callee: Array  # [C] as in `Nodes`, and negative for an edge that the hierarchy lacks
     children: Array  # for each composite node, the set of its children that take no argument
     childless: Array  # the set of composite nodes that have none at all
@@ -39,7 +40,7 @@ def adjacency_of(model: Model, mask: Array) -> Adjacency:
     children = take(callee, _choices(model, bound=False))
     calls = take(callee, _choices(model, bound=True)), children
     childless = bitsets.of_flags((jnp.hstack(calls) < 0).all(1), model.nodes.words)
-    return Adjacency(mask, callee, bitsets.of(children, model.nodes.words), childless)
+    return Adjacency(model.sight(mask), callee, bitsets.of(children, model.nodes.words), childless)
 
 
 def _choices(model: Model, bound: bool) -> np.ndarray:

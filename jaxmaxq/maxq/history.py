@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.approximators.encoding import Encoded
+from jaxmaxq.approximators.groups import Encoded
 from jaxmaxq.compute.arrays import get, put
 from jaxmaxq.maxq.readings import Reading
 

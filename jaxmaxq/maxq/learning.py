@@ -119,7 +119,7 @@ def _update_composites(model: Model, learner: Learner, experience: Experience) -
 
     def step(level: Array, visits: Array | None) -> Step:
         frame, ended, rate = get((stack, experience.ended, experience.rate), level)
-        there, mask = get(experience.values, frame.node), experience.adjacency.mask
+        there, mask = get(experience.values, frame.node), experience.adjacency.sight.mask
         own = shaping(model, learner.scales, mask, frame.node, experience.reading, terminated)
         shaped = rules.completion_target(frame.discount, ended, own.at_end, there.best)
         second = rules.completion_target(frame.discount, ended, 0.0, there.value)

@@ -8,6 +8,7 @@ import jax
 import numpy as np
 from jax import Array
 
+from jaxmaxq.approximators.encoding import Sight
 from jaxmaxq.approximators.groups import SECOND, VISITS
 from jaxmaxq.approximators.stacking import ValueFunctions
 from jaxmaxq.base.arrays import pick
@@ -72,7 +73,7 @@ class Model:
         self.functions = ValueFunctions(parts, choices, encoder, self.packing)
         scales = first_scales(task.environment.step_limit) if robust else None
         self.layout = Layout(self.functions, parts, scales)
-        self.read: Callable[[Array, Array], Reading] = jax.jit(self._read)
+        self.read: Callable[[Array, Sight], Reading] = jax.jit(self._read)
 
     @cached_property
     def shapes(self) -> LearnerState:
@@ -80,7 +81,8 @@ class Model:
 
     @cached_property
     def reading_shapes(self) -> Reading:
-        return jax.eval_shape(self.read, self.packing.zeros(), np.zeros(self.graph.width, bool))
+        sight = jax.eval_shape(self.sight, np.zeros(self.graph.width, bool))
+        return jax.eval_shape(self.read, self.packing.zeros(), sight)
 
     @property
     def bytes_each(self) -> int:
@@ -95,9 +97,12 @@ class Model:
     def stacked(self, learner: LearnerState) -> Learner:
         return pick(self.layout.stacked(pick(learner, np.s_[None, ...])), 0)
 
-    def _read(self, seen: Array, mask: Array) -> Reading:
+    def sight(self, mask: Array) -> Sight:
+        return self.readers.encoder.sight(self.graph.genes.in_effect(mask))
+
+    def _read(self, seen: Array, sight: Sight) -> Reading:
         """A packed observation, as a hierarchy sees it."""
-        return self.readers.read(self.packing.unpack(seen), seen, mask)
+        return self.readers.read(self.packing.unpack(seen), seen, sight)
 
     def explain(self, fault: int, seen: Array) -> UserError:
         return self.readers.ranges.explain(fault, self.packing.unpack(seen))

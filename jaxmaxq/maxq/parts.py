@@ -11,7 +11,7 @@ from jaxmaxq.approximators.linear import RBF, Linear, Sum, Table
 from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.maxq.nodes import Nodes
 from jaxmaxq.task.graph import ROOT, Graph
-from jaxmaxq.task.inputs import Approximator, Input, ValueFunction
+from jaxmaxq.task.inputs import Approximator, Discrete, Input, ValueFunction
 
 
 def find_parts(graph: Graph, nodes: Nodes, pseudo_rewards: bool, robust: bool) -> list[Part]:
@@ -47,9 +47,15 @@ def _parts_of(
     for number, inputs in enumerate(distinct):
         outputs = np.flatnonzero([x == inputs for x in seen])
         where = slot, own, nodes.first_choice[own, None] + outputs, genes
+        # A table over the inputs with the most levels has room for any other choice of as many.
+        discrete = [x for x in inputs if isinstance(x, Discrete)]
+        picks = slot in graph.genes.most and isinstance(approximator, RBF | Table)
+        spare = sorted(discrete, key=lambda x: -x.levels)[graph.genes.most[slot] :] if picks else []
+        held = [x for x in inputs if x not in spare]
         is_built_in = isinstance(approximator, RBF | Table | Sum)
-        if is_built_in and isinstance(function := approximator.build(inputs, len(outputs)), Linear):
-            yield from (Part(term, *where, planes=[VISITS]) for term in function.terms)
+        if is_built_in and isinstance(function := approximator.build(held, len(outputs)), Linear):
+            candidates = discrete if spare else []
+            yield from (Part(term, *where, [VISITS], candidates) for term in function.terms)
             continue
         key = _identity(approximator), inputs, len(outputs), tuple(genes)
         if key not in built:

@@ -6,7 +6,8 @@ import jax.numpy as jnp
 import numpy as np
 from jax import Array
 
-from jaxmaxq.approximators.encoding import Encoded, Encoder
+from jaxmaxq.approximators.encoding import Encoder, Sight
+from jaxmaxq.approximators.groups import Encoded
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import take
@@ -64,7 +65,7 @@ class Readers:
             [0, *(arguments_of[x.child] - 1 for _, x in nodes.bound)], np.int32
         )
 
-    def read(self, observation: Tree, seen: Array, mask: Array) -> Reading:
+    def read(self, observation: Tree, seen: Array, sight: Sight) -> Reading:
         """`seen` is the observation, packed."""
         read = Vectors(*(columns.read(observation) for columns in self._columns))
         genes, nodes = self._graph.genes, self._nodes
@@ -75,11 +76,11 @@ class Readers:
         situation = [active, passed[1:].astype(jnp.uint32)]
         if genes.discovered:
             events, own = take(read.flags, self._events), nodes.first[genes.discovered]
-            may_run, succeeded = evaluate_conditions(mask[genes.conditions], events)
+            may_run, succeeded = evaluate_conditions(sight.mask[genes.conditions], events)
             active &= ~bitsets.union(bitsets.single(own, nodes.words), ~may_run)
             at_goal |= bitsets.union(bitsets.single(own, nodes.words), succeeded)
             situation.append(bitsets.of_flags(events))
-        encoded, faulty = self.encoder.encode(read, mask, seen), self.ranges.faulty(read)
+        encoded, faulty = self.encoder.encode(read, sight, seen), self.ranges.faulty(read)
         return Reading(
             encoded, active, at_goal, passed, read.numbers, faulty, jnp.concatenate(situation)
         )

@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.approximators.encoding import Encoded
+from jaxmaxq.approximators.groups import Encoded
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import argmax, get, take
 from jaxmaxq.compute.control import loop, select

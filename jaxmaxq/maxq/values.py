@@ -6,8 +6,7 @@ from typing import NamedTuple
 import jax.numpy as jnp
 from jax import Array
 
-from jaxmaxq.approximators.encoding import Encoded
-from jaxmaxq.approximators.groups import FIRST, SECOND
+from jaxmaxq.approximators.groups import FIRST, SECOND, Encoded
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import argmax, get, take, window

@@ -45,6 +45,7 @@ def discover(
     approximator: Approximator | None = None,
     pseudo_reward: float = FAILURE,
     evolves_inputs: bool = False,
+    most_inputs: int | None = None,
 ) -> list[Subtask]:
     """The subtasks of a task whose composites are left to evolution.
 
@@ -56,6 +57,7 @@ def discover(
         approximator: How the composites' values are stored.
         pseudo_reward: For ending anywhere but at the goal. See `Composite`.
         evolves_inputs: Let evolution choose among the inputs, for each composite.
+        most_inputs: The same, where each may see only so many. See `Composite`.
     """
     if not isinstance(slots, int) or not 1 <= slots <= MAX_SLOTS:
         raise UserError(f"`slots` must be a whole number from 1 to {MAX_SLOTS}, not {slots!r}.")
@@ -75,7 +77,7 @@ def discover(
         raise UserError("`inputs` must be a list of Discrete and Continuous.")
     names = ["root", *(f"blank_{k}" for k in range(1, slots + 1))]  # stored runs hold them
     values: dict[str, Any] = {"inputs": inputs, "approximator": approximator}
-    values["evolves_inputs"] = evolves_inputs and bool(inputs)
+    values |= {"evolves_inputs": evolves_inputs and bool(inputs), "most_inputs": most_inputs}
     discovered = (
         Discovered(name, parents=names[:k], pseudo_reward=pseudo_reward, events=events, **values)
         for k, name in enumerate(names[1:], 1)

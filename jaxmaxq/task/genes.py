@@ -7,10 +7,11 @@ A composite's label is its name or, if discovered, its conditions, and then any 
 import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from numbers import Integral
 
 import numpy as np
 
-from jaxmaxq.base.arrays import Indices, Mask
+from jaxmaxq.base.arrays import Indices, Mask, Tree, ragged
 from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.task.discovery import CLAUSES, OPENINGS, Discovered
 from jaxmaxq.task.subtasks import Composite
@@ -26,6 +27,7 @@ class Genes:
         readers: The function of each of the `events`.
         conditions: [discovered, 2, 2 × events] Their places in a mask. See `Discovered`.
         hidden: For each slot whose inputs evolve, the places that say which it does not see.
+        most: For some of those, how many it may see. Of any more, it sees the first.
         owner: [width] The composite that each place belongs to; for an edge, its parent.
     """
 
@@ -45,19 +47,31 @@ class Genes:
         self.conditions = np.array([places(k, shape[1] * shape[2]) for k in discovered], int)
         self.conditions = self.conditions.reshape(shape)
         self._names = [composite.name for composite in composites]
+        self.most = {k: most for k, c in enumerate(composites) if (most := _most_inputs(c))}
         self._inputs = {
             k: [x.name for x in c.all_inputs()]
             for k, c in enumerate(composites)
-            if c.evolves_inputs
+            if c.evolves_inputs or k in self.most
         }
         self.hidden = {k: places(k, len(names)) for k, names in self._inputs.items()}
         self.owner = np.array(owners)
         for names in (self.events, *self._inputs.values()):
             _check_words(names)
 
+    def in_effect(self, mask: Tree) -> Tree:
+        """The mask, in NumPy or JAX, with the inputs hidden for which a slot has no room."""
+        if not self.most:
+            return mask
+        places = ragged([self.hidden[slot] for slot in self.most], filler=0)
+        is_over = (~mask[places]).cumsum(1) > np.array(list(self.most.values()))[:, None]
+        entry = np.full(len(self.owner), -1)
+        for row, slot in enumerate(self.most):
+            entry[self.hidden[slot]] = row * places.shape[1] + np.arange(len(self.hidden[slot]))
+        return mask | is_over.ravel()[entry] & (entry >= 0)
+
     def labels(self, mask: Mask, held: Iterable[int]) -> dict[int, str]:
         """Of the composites in the slots `held`. Twins are numbered."""
-        labels, seen = {}, Counter[str]()
+        labels, seen, mask = {}, Counter[str](), self.in_effect(mask)
         for slot in held:
             label = self._conditions(mask, slot) + self._abstraction(mask, slot)
             seen[label] += 1
@@ -83,6 +97,8 @@ class Genes:
             named = [] if text == "nothing" else text.split(" and ")
             if keyword == "seeing" and slot in self.hidden:
                 mask[self.hidden[slot]] = ~_among(named, self._inputs[slot], "input", label)
+                if len(named) > self.most.get(slot, len(named)):
+                    raise UserError(f"'{label}': its most_inputs is {self.most[slot]}.")
             elif keyword != "seeing" and slot in self.discovered:
                 places = self.conditions[self.discovered.index(slot), CLAUSES.index(keyword)]
                 mask[places] = _among(named, self._literals, "event", label)
@@ -101,6 +117,14 @@ class Genes:
         if slot not in self.hidden or not mask[self.hidden[slot]].any():
             return ""
         return f" seeing {_listed(self._inputs[slot], ~mask[self.hidden[slot]]) or 'nothing'}"
+
+
+def _most_inputs(composite: Composite) -> int | None:
+    """None unless that is a limit."""
+    most = composite.most_inputs
+    if most is not None and (isinstance(most, bool) or not isinstance(most, Integral) or most < 1):
+        raise UserError(f"`most_inputs` must be a whole number from 1 on, not {most!r}.")
+    return most if most and most < len(composite.all_inputs()) else None
 
 
 def _listed(names: Sequence[str], chosen: Mask) -> str:

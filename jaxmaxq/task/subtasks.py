@@ -59,6 +59,8 @@ class Composite(Subtask):
         edge_inputs: For the named children, what the completion function depends on in place
             of `inputs`.
         evolves_inputs: The adaptive search may hide any of its inputs from it.
+        most_inputs: It sees only so many of its inputs, and its table has room for no more. The
+            adaptive search chooses them.
     """
 
     goal: Reader | None = None
@@ -66,6 +68,7 @@ class Composite(Subtask):
     pseudo_reward: float | Reader = FAILURE
     edge_inputs: Mapping[str, Sequence[Input]] = field(default_factory=dict)
     evolves_inputs: bool = False
+    most_inputs: int | None = None
 
     def stops(self) -> list[tuple[Reader, bool]]:
         return [(x, True) for x in (self.goal, self.failure) if x is not None]

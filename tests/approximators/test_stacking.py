@@ -56,6 +56,45 @@ def test_a_sum_learns_a_task_whose_table_would_be_too_large():
     assert [policy.act(x) for x in lamps] == ((lamps[:, :3] > 0.5).sum(1) >= 2).tolist()
 
 
+def test_a_table_has_room_for_only_a_few_inputs_and_the_search_finds_the_right_ones():
+    leaves = [Action(name, k, parents=["root"]) for k, name in enumerate(["wait", "take"])]
+    task = jaxmaxq.Task(WORLD, [Composite("root", inputs=LIT[::-1], most_inputs=3), *leaves])
+    assert Model(task).shapes.weights[0].shaped[0].size == 2**3 * len(leaves)
+    result = jaxmaxq.evolve(task, progress=False)
+    assert list(result.best.hierarchy) == ["root seeing lamp_2 and lamp_1 and lamp_0"]
+    assert result.best.heldout_return == pytest.approx(1.875, abs=0.03)
+    with pytest.raises(UserError, match="most_inputs is 3"):
+        task.graph.mask({"root seeing lamp_0 and lamp_1 and lamp_2 and lamp_3": ["wait"]})
+    assert list(task.graph.hierarchy(task.graph.mask({"root": ["wait"]}))) == [
+        "root seeing lamp_29 and lamp_28 and lamp_27"
+    ]
+
+
+def test_picked_inputs_learn_what_a_whole_table_does_with_the_others_hidden():
+    dim = [Discrete(f"dim_{k}", lambda o, k=k: (o[k] * k).astype(int), k) for k in (3, 5, 2, 4)]
+    hidden = [[0, 0, 1, 1, 1], [1, 1, 0, 1, 0], [1, 0, 1, 0, 1], [1, 1, 1, 0, 1], [1, 1, 1, 1, 1]]
+
+    def learned(**options):
+        model = Model(task_with([*dim, GLOW], RBF(2), **options))
+        found = lived(model, np.tile(hidden, 2), lanes=1)
+        return [np.sort(own[own != 0]) for own in found]
+
+    for picked, whole in zip(learned(most_inputs=2), learned(evolves_inputs=True), strict=True):
+        np.testing.assert_allclose(picked, whole, atol=1e-5)
+
+
+def lived(model, hidden, lanes):
+    """[hierarchies, weights] After a life with every edge, and the inputs that are not `hidden`."""
+    count = len(hidden)
+    masks = np.hstack([np.ones((count, len(model.graph.edges))), hidden]).astype(bool)
+    rates = stack([make_rates(model, LearningSettings(alpha=0.3, beta_growth=1))] * count)
+    keys = draw_keys(np.random.default_rng(0), count)
+    engine = Engine(model, ComputeSettings(lanes=lanes), count)
+    store = engine.store(stack([model.newborn(jax.random.key(0), 1.0)] * count), 1)
+    engine.run(store, np.arange(count), make_jobs(WORLD, masks, rates, keys, trials=60))
+    return np.hstack([x.reshape(count, -1) for x in jax.tree.leaves(store.to_host())])
+
+
 @dataclass(frozen=True)
 class Wrapped:
     """The learner cannot stack its terms, and calls the function's own methods."""
@@ -73,14 +112,7 @@ def test_a_stacked_sum_of_tables_and_grids_learns_as_it_would_alone(lanes):
 
     def weights(approximator):
         model = Model(task_with(inputs, approximator, evolves_inputs=True))
-        masks = np.ones((2, model.graph.width), bool)
-        masks[:, len(model.graph.edges) :] = [[0, 0, 0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0, 1]]
-        rates = stack([make_rates(model, LearningSettings(alpha=0.3, beta_growth=1))] * 2)
-        keys = draw_keys(np.random.default_rng(0), 2)
-        engine = Engine(model, ComputeSettings(lanes=lanes), 2)
-        store = engine.store(stack([model.newborn(jax.random.key(0), 1.0)] * 2), 1)
-        engine.run(store, np.arange(2), make_jobs(WORLD, masks, rates, keys, trials=60))
-        return np.hstack([x.reshape(2, -1) for x in jax.tree.leaves(store.to_host())])
+        return lived(model, [[0, 0, 0, 0, 0, 0, 0, 0], [0, 1, 0, 0, 0, 0, 0, 1]], lanes)
 
     stacked = weights(approximator)
     assert len(np.unique(stacked)) > 100

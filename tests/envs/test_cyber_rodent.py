@@ -204,7 +204,7 @@ def test_subtasks_end_as_in_tables_2_and_3(name):
     for carrying, battery, nest, delivered in np.array(SITUATIONS, bool):
         sightings = Sighting(battery, 0, 0), Sighting(nest, 0, 0)
         seen = Observation(np.ones(5), False, *sightings, carrying, delivered, 0)
-        reading = model.read(model.packing.pack(seen), mask)
+        reading = model.read(model.packing.pack(seen), model.sight(mask))
         at_goal = bitsets.contains(reading.at_goal, node)
         found += "." if bitsets.contains(reading.active, node) else "G" if at_goal else "N"
     assert found == ENDINGS[name]

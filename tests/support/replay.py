@@ -108,7 +108,9 @@ class Recorder:
 def _reader(model):
     def read(learner, observation):
         seen, mask = model.packing.pack(observation), jnp.zeros(model.graph.width, bool)
-        return _stored(model, learner, model.read(seen, mask).encoded, 0, len(model.nodes.chooser))
+        return _stored(
+            model, learner, model.read(seen, model.sight(mask)).encoded, 0, len(model.nodes.chooser)
+        )
 
     return jax.jit(jax.vmap(read, (None, 0)), compiler_options=UNOPTIMIZED)
 

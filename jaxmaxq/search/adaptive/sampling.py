@@ -36,12 +36,14 @@ def graded_masks(graph: Graph, density: Floats, draws: Floats) -> Mask:
 
 def completions(graph: Graph) -> int:
     """How many draws `complete` takes for each hierarchy."""
-    return len(graph.composites) + 3 * len(graph.genes.discovered)
+    genes = graph.genes
+    limited = sum(len(genes.hidden[slot]) for slot in genes.most)
+    return len(graph.composites) + 3 * len(genes.discovered) + limited
 
 
 def complete(graph: Graph, masks: Mask, draws: Floats) -> Mask:
     """Make the masks legal: a composite without children gets one, and a discovered one without
-    conditions gets one or two. They are changed in place."""
+    conditions gets one or two. One with too many inputs loses some. They are changed in place."""
     (rows, slots), count = np.nonzero(~graph.calling(masks)), len(graph.composites)
     choices = draws[rows, slots] * graph.edge_count.astype(draws.dtype)[slots]
     masks[rows, graph.first_edge[slots] + choices.astype(int)] = True
@@ -51,4 +53,9 @@ def complete(graph: Graph, masks: Mask, draws: Floats) -> Mask:
         while_, until = (own[:, :2] * places.shape[1]).astype(int).T
         masks[rows, places[0, while_]] = own[:, 2] < 2 / 3
         masks[rows, places[1, until]] = own[:, 2] > 1 / 3
+    left = draws[:, count + 3 * len(graph.genes.discovered) :]
+    for slot, most in graph.genes.most.items():
+        places = graph.genes.hidden[slot]
+        own, left = np.split(left, [len(places)], axis=1)
+        masks[:, places] |= (own + masks[:, places]).argsort(1).argsort(1) >= most
     return graph.prune(masks)

@@ -38,7 +38,7 @@ def available_at(model, masks, observations):
     """[observations, masks]"""
 
     def one(mask, observation):
-        reading = model.read(model.packing.pack(observation), mask)
+        reading = model.read(model.packing.pack(observation), model.sight(mask))
         return find_available(model, adjacency_of(model, mask), reading)
 
     both = jax.vmap(jax.vmap(one, (0, None)), (None, 0))
