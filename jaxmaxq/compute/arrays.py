@@ -47,6 +47,8 @@ def take(array: Array | np.ndarray, indices: ArrayLike) -> Array:
         if len(others) < 2 * SIMD:  # blends of whole vectors, where a gather takes one at a time
             start = jnp.broadcast_to(array[first], places.shape)
             return reduce(lambda x, k: jnp.where(places == k, array[k], x), others, start)
+    if array.ndim > 1 and array.size == len(array):  # XLA would build an index for each axis
+        return take(array.ravel(), indices).reshape(*np.shape(indices), *array.shape[1:])
     inside = jnp.asarray(array).at[_at_most(indices, len(array) - 1)]
     return inside.get(mode="promise_in_bounds", wrap_negative_indices=False)
 

@@ -1,11 +1,13 @@
 """Short reductions and loops, written out. A GPU would launch a kernel for each."""
 
+from collections.abc import Callable
 from functools import partial, reduce
 from typing import Any
 
 from jax import Array, lax
 
-from jaxmaxq.compute.jaxprs import Atom, Equation, replacing
+from jaxmaxq.base.arrays import Tree
+from jaxmaxq.compute.jaxprs import CONTROL, Atom, Equation, replacing, rewritten
 
 SHORT, SMALL = 32, 100  # rounds, and equations in each
 
@@ -13,8 +15,11 @@ _PAIRWISE = {"reduce_sum": lax.add, "reduce_max": lax.max, "reduce_min": lax.min
 _PAIRWISE |= {"reduce_or": lax.bitwise_or, "reduce_and": lax.bitwise_and}
 
 
-def unrolled(equations: list[Equation], results: list[Atom]) -> list[Equation]:
-    return [_unrolled(eqn) for eqn in equations]
+def unrolled(function: Callable[..., Tree]) -> Callable[..., Tree]:
+    def rewrite(equations: list[Equation], results: list[Atom]) -> list[Equation]:
+        return list(map(_unrolled, equations))
+
+    return rewritten(function, rewrite, rewrite)
 
 
 def _unrolled(eqn: Equation) -> Equation:
@@ -27,7 +32,7 @@ def _unrolled(eqn: Equation) -> Equation:
 
 
 def _is_small(body: Any) -> bool:
-    return len(body.eqns) <= SMALL
+    return len(body.eqns) <= SMALL and not any(x.primitive.name in CONTROL for x in body.eqns)
 
 
 def _folded(combine: Any, axis: int, x: Array) -> list[Array]:

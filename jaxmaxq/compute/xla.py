@@ -13,7 +13,6 @@ from jax.stages import Compiled
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.caches import MAX_BYTES, Cache, trim
 from jaxmaxq.base.files import cache_folder
-from jaxmaxq.compute.jaxprs import rewritten
 from jaxmaxq.compute.kernels import in_few_kernels
 from jaxmaxq.compute.unrolling import unrolled
 
@@ -73,7 +72,7 @@ def compile_fastest(
         except (NotImplementedError, jax.errors.JaxRuntimeError) as error:
             reason = str(error).partition("\n")[0]
             warnings.warn(f"Falling back to slower code: {reason}", stacklevel=2)
-    return attempt(function, {})
+    return attempt(unrolled(function) if device.platform == "gpu" else function, {})
 
 
 def cache_compilations() -> None:
@@ -92,7 +91,3 @@ def cache_compilations() -> None:
     # JAX's own store writes in place, so a kill leaves half an entry, and it never replaces one.
     vars(compilation_cache).update(_cache=Cache(folder, max_bytes), _cache_initialized=True)
     trim(folder, max_bytes)
-
-
-def for_gpu(function: Function) -> Function:
-    return rewritten(function, unrolled, unrolled)

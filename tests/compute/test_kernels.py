@@ -3,6 +3,7 @@
 import re
 from functools import partial
 
+import chex
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -13,6 +14,7 @@ from jaxmaxq.compute import streams
 from jaxmaxq.compute.arrays import get
 from jaxmaxq.compute.control import Write, write_where
 from jaxmaxq.compute.lanes import in_lanes
+from jaxmaxq.compute.unrolling import unrolled
 from jaxmaxq.compute.xla import compile_fastest, scalar_device
 
 TABLE = np.arange(40, dtype=np.float32).reshape(8, 5) % 7
@@ -49,6 +51,17 @@ def test_only_what_xla_cannot_join_is_a_kernel_of_its_own(name):
         np.testing.assert_allclose(found, expected, rtol=1e-4)
     kernels = re.findall(r' call\(.*"false",xla_cpu_small_call="true"', compiled.as_text())
     assert (len(kernels) == 1) == (name in ("nothing", "a short sort"))
+
+
+def test_unrolling_for_a_gpu_leaves_only_long_loops_and_reductions():
+    def program(x):
+        short = lax.scan(lambda total, row: (total + row.max(), row.sum() * total), 0.0, x)
+        long = lax.fori_loop(0, 100, lambda _, y: y / 2 + y.min(0) / 4, x)
+        return short, long, (x > 3).any(1), (x > 0).all(0), x.ravel().sum()
+
+    chex.assert_trees_all_close(jax.jit(unrolled(program))(TABLE), program(TABLE))
+    text = jax.jit(unrolled(program)).lower(TABLE).as_text()
+    assert (text.count("stablehlo.while"), text.count("stablehlo.reduce")) == (1, 1)
 
 
 def test_a_short_sort_is_stable_and_puts_nan_last():
