@@ -35,7 +35,7 @@ def compiled_text(task, lanes):
     from jaxmaxq.compute.xla import compile_fastest
     from jaxmaxq.engine.jobs import example_job
     from jaxmaxq.lifetime import block
-    from jaxmaxq.maxq.model import Model
+    from jaxmaxq.model.model import Model
 
     model = Model(task)
     (card,) = topologies.get_topology_desc(

@@ -1,8 +1,8 @@
 """How time and memory grow, what a sweep costs, and how soon a command starts. Prints tables.
 
-All of it is measured with the paper's method, whose generations have a fixed number of trials.
+All but `cliffs` use the paper's method, whose generations have a fixed number of trials.
 
-python benchmarks/scaling.py [growth] [subtasks] [memory] [sweep] [start]
+python benchmarks/scaling.py [growth] [subtasks] [cliffs] [lanes] [memory] [sweep] [start]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sys
 import tempfile
 import time
 from pathlib import Path
+from statistics import median
 
 import psutil
 from measure import header, row, train
@@ -45,9 +46,47 @@ def growth():
     )
 
 
+def medians(*cases, via="command", empty_cache=False):
+    """Of three turns through the cases."""
+    turns = [[train(case, via, empty_cache) for case in cases] for _ in range(3)]
+    keys = "rate", "compile_seconds", "megabytes"
+    return [{k: median(x[k] for x in own) for k in keys} for own in zip(*turns, strict=True)]
+
+
 def subtasks():
-    task = {"task.name": f"{LARGER}:more_subtasks"}
-    compare([("subtasks", task | {"task.times": 1}, task)])
+    """One hierarchy with every edge, in which every subtask learns."""
+    header("task", "subtasks", "seconds to compile", "ns a step", "peak MB")
+    for base, copies, counts in [("foraging", 10, (12, 111)), ("taxi", 11, (10, 100))]:
+        common = FIXED | {"task.name": f"{LARGER}:more_subtasks", "task.base": base}
+        common |= {"hierarchy": "whole", "evolution.max_env_steps": 500_000}
+        common |= {"evolution.trials": 200, "compute.threads": 1}
+        cases = [common | {"task.times": times} for times in (1, copies)]
+        for count, x in zip(counts, medians(*cases, via="bare", empty_cache=True), strict=True):
+            figures = x["compile_seconds"], 1e9 / x["rate"], x["megabytes"]
+            row(base, count, f"{figures[0]:.1f}", *map(round, figures[1:]))
+
+
+def cliffs():
+    """Default settings."""
+    towns = [{"task.name": f"{LARGER}:more_states", "task.times": times} for times in (1, 700)]
+    sorts = [{"task.name": f"{LARGER}:sorting", "task.where": x} for x in ("reset", "step")]
+    header("", "via", "million steps/s", "share of the plain task's")
+    for via, cases, names in [
+        ("bare", towns, ["350,000 states"]),
+        ("python", towns, ["350,000 states"]),
+        ("bare", [{"task.name": "taxi"}, *sorts], ["a sort in reset", "a sort in step"]),
+    ]:
+        plain, *others = (x["rate"] for x in medians(*cases, via=via))
+        for name, rate in zip(names, others, strict=True):
+            row(name, via, f"{rate / 1e6:.2f}", f"{rate / plain:.2f}")
+
+
+def lanes():
+    header("task", "one lane, million steps/s", "16 lanes", "ratio")
+    for task, runs in [("taxi", 4), ("cyber_rodent", 8)]:
+        common = FIXED | {"task.name": task, "runs": runs, "evolution.generations": 2}
+        one, many = (x["rate"] for x in medians(common, common | {"compute.lanes": 16}, via="bare"))
+        row(task, f"{one / 1e6:.2f}", f"{many / 1e6:.2f}", f"{many / one:.2f}")
 
 
 def memory():
@@ -95,7 +134,9 @@ def start():
 
 
 if __name__ == "__main__":
-    parts = {part.__name__: part for part in (growth, subtasks, memory, sweep, start)}
+    parts = {
+        part.__name__: part for part in (growth, subtasks, cliffs, lanes, memory, sweep, start)
+    }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of: {', '.join(parts)}")
     chosen = parser.parse_args().parts or parts

@@ -24,7 +24,7 @@ from jaxmaxq.engine.jobs import draw_keys, example_job, make_rates
 from jaxmaxq.lifetime import trials as lifetime
 from jaxmaxq.maxq.agent import init_agent, learn_and_act
 from jaxmaxq.maxq.availability import adjacency_of
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 
 GOOD_ENOUGH, PATIENCE = 7.5, 100_000
 TUNING_SEEDS, SEEDS = range(100, 105), range(16)

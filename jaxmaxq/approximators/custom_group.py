@@ -13,8 +13,6 @@ from jaxmaxq.approximators.abstraction import MaskedObservation
 from jaxmaxq.approximators.encoding import Encoder
 from jaxmaxq.approximators.groups import (
     ABSENT,
-    FIRST,
-    SECOND,
     Encoded,
     Group,
     Lookup,
@@ -91,10 +89,10 @@ class CustomGroup(Group):
             part, argument = jnp.divmod(place, self._arguments)
             at = self._observation(get(updates.encoded, k), part), argument, output
             targets, rates = updates.step(k, None)
-            update, is_wanted = self._function.update, get(wanted, k)
+            steps = jnp.where(get(wanted, k), jnp.array([targets, rates], jnp.float32), 0)
             return tuple(
-                put(own, part, update(get(own, part), *at, targets[x], rates[x] * is_wanted))
-                for x, own in zip((FIRST, SECOND), weights, strict=False)
+                put(own, part, self._function.update(get(own, part), *at, *step))
+                for own, step in zip(weights, steps.T, strict=False)
             )
 
         return for_each(wanted, learn, weights)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import partial
+from itertools import pairwise
 from typing import NamedTuple, cast
 
 import jax
@@ -57,13 +58,7 @@ class GridGroup(Group):
         self._own = [cast(Term, part.function) for part in parts]
         self.grid, self._sharers = self._own[0].grid, np.float32(sharers)
         pairs = list(zip(self._own, parts, strict=True))
-        size, rows = math.prod(self.grid.shape), [x.entries * len(y.planes) for x, y in pairs]
-        is_large = size * sum(rows) >= LARGE
-        self._page = max(PAGE // size, 1) if is_large else 1
-        pages = np.cumsum([0, *(-(-count // self._page) for count in rows)])
-        self._starts, self.pages = pages * self._page, dict[int, slice]()
-        for part, start, stop in zip(parts, pages, pages[1:], strict=False) if is_large else ():
-            self.pages[part.slot] = slice(self.pages.get(part.slot, slice(start, 0)).start, stop)
+        self._page, self._starts, self.pages = _lay_out(parts, math.prod(self.grid.shape))
         self._rows = [self.by_term(self._first_rows(plane), ABSENT) for plane in PLANES]
         offsets = [encoder.offset_of(term, x) for term, x in pairs]
         self._offset = self.by_term([x[:, None] for x in offsets])
@@ -99,11 +94,8 @@ class GridGroup(Group):
         return own.reshape(*own.shape[:2], math.prod(self.grid.shape))
 
     def inherit(self, weights: Tree, sources: Tree) -> Tree:
-        values, spans = (
-            weights.values,
-            zip(self.parts, self._starts, self._starts[1:], strict=False),
-        )
-        pieces = [values[sources[:, part.slot], start:stop] for part, start, stop in spans]
+        values, spans = weights.values, zip(self.parts, pairwise(self._starts), strict=True)
+        pieces = [values[sources[:, part.slot], start:stop] for part, (start, stop) in spans]
         values = values.__array_namespace__().concat([*pieces, values[:, -self._page :]], axis=1)
         return Rows(values, jax.tree.map(lambda x: 0 * x, weights.written))
 
@@ -177,3 +169,16 @@ class GridGroup(Group):
         size = len(self.grid.centers)
         shares = window(encoded.shares, get(self._shares, place), size) if size else jnp.zeros(0)
         return self.grid.features(shares, self._doubtful)
+
+
+def _lay_out(parts: Sequence[Part], size: int) -> tuple[int, Indices, dict[int, slice]]:
+    """The rows of a page, each part's first row and the last's end, and each slot's pages.
+
+    No two parts share a page. A group that is not large has pages of one row, and lists none.
+    """
+    rows = np.array([cast(Term, part.function).entries * len(part.planes) for part in parts])
+    is_large = size * rows.sum() >= LARGE
+    page = max(PAGE // size, 1) if is_large else 1
+    first_pages, slots = np.cumsum([0, *-(-rows // page)]), [part.slot for part in parts]
+    bounds = {x: first_pages[np.searchsorted(slots, [x, x + 1])] for x in slots if is_large}
+    return page, first_pages * page, {slot: slice(*own) for slot, own in bounds.items()}

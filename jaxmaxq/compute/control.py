@@ -108,7 +108,7 @@ def _descending(members: Array, revise: Callable[[Array, T], T], state: T) -> T:
 
 def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
     """`function(k)` stacked over k. Entries that are not wanted are zero."""
-    indices = jnp.arange(len(wanted))
+    indices = jnp.arange(len(wanted), dtype=jnp.int32)
     function = jax.jit(function)  # traced once, for its shapes and for the loop
     shapes = jax.eval_shape(function, jnp.int32(0))
     zeros = jax.tree.map(lambda x: jnp.zeros((len(wanted), *x.shape), x.dtype), shapes)
@@ -200,7 +200,9 @@ def write_where(
         return written.set(values, mode="drop", **own)
 
     if vectorized():
-        return list(map(at_once, tables, jax.vmap(by_table)(jnp.arange(len(wanted)))))
+        return list(
+            map(at_once, tables, jax.vmap(by_table)(jnp.arange(len(wanted), dtype=jnp.int32)))
+        )
     return for_each(wanted, in_turn, tables)
 
 

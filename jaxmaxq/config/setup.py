@@ -20,7 +20,7 @@ from jaxmaxq.config.layers import Layer, from_mapping, merge, source_of, to_conf
 from jaxmaxq.config.request import Request, find_task
 from jaxmaxq.config.settings import MAX_RUNS, Config, EvolutionSettings, LearningSettings
 from jaxmaxq.lifetime.job import UNLIMITED, longest_trial
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.task.checks.description import check_description
 from jaxmaxq.task.checks.probing import probe
 from jaxmaxq.task.task import Task

@@ -9,8 +9,9 @@ from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.xla import devices_of
 from jaxmaxq.config.settings import ComputeSettings
 
-LIFETIMES_PER_CORE = 512
-"""In a generation. With more than so many for each core, an accelerator is the faster."""
+LIFETIMES_PER_CORE = 1024
+"""In a generation. From so many for each core, an accelerator is taken to be the faster. This is an
+estimate: a tick is some 100 launches of 2 µs, and lanes wait for the longest life for 80% of it."""
 
 
 class Placement(NamedTuple):
@@ -33,8 +34,8 @@ def place(settings: ComputeSettings, lifetimes: int) -> Placement:
     line = f"Training on {host if is_host else _counted(devices)}."
     if wanted == "auto" and devices != default:
         line += (
-            f" The {default[0].device_kind} pays from {least:,} lifetimes a generation, and this"
-            f" job has {lifetimes:,}: compute.device={default[0].platform} uses it anyway."
+            f" The {default[0].device_kind} is for jobs from {least:,} lifetimes a generation, and"
+            f" this has {lifetimes:,}: compute.device={default[0].platform} uses it anyway."
         )
     return Placement(devices, cores if is_host else 1, line)
 

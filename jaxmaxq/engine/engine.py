@@ -23,8 +23,8 @@ from jaxmaxq.engine.paging import PagedStore
 from jaxmaxq.engine.store import DeviceStore, HostStore, Store
 from jaxmaxq.lifetime import block
 from jaxmaxq.lifetime.job import Job
-from jaxmaxq.maxq.layout import LearnerState
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.layout import LearnerState
+from jaxmaxq.model.model import Model
 
 MIN_LANES, MAX_LANES = 32, 16_384  # on an accelerator
 LEAST_BLOCK_STEPS = 4000  # a call costs as much as a thousand

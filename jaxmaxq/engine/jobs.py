@@ -12,7 +12,7 @@ from jaxmaxq.config.defaults import RULE_DEFAULTS
 from jaxmaxq.config.settings import LearningSettings
 from jaxmaxq.config.setup import Run, Setup
 from jaxmaxq.lifetime.job import UNLIMITED, Job, longest_trial
-from jaxmaxq.maxq.model import OWN_GAMMA, Model, Rates
+from jaxmaxq.model.model import OWN_GAMMA, Model, Rates
 from jaxmaxq.task.environment import Environment
 from jaxmaxq.task.subtasks import Skill
 

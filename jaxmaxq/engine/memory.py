@@ -15,6 +15,9 @@ HOST_COPIES = 3
 """Of all weights: this generation's, the next's, and a checkpoint's. As many of a lifetime's usage
 exist while blocks are put in order."""
 
+PAGED_COPIES = 2
+"""More, of large tables: the spare ones, and the one array that a checkpoint is made from."""
+
 LIFETIME_BYTES = 1000
 """What one lifetime takes beside its weights and usage: its job, scores, plan and record."""
 
@@ -24,7 +27,11 @@ PROCESS = Path("/proc/self")
 def check_memory(setup: Setup) -> None:
     runs = len(setup.runs)
     rows = runs * (setup.population + 1)  # a newborn for each run
-    weights = HOST_COPIES * rows * setup.model.bytes_each
+    weights = (
+        (HOST_COPIES + PAGED_COPIES * bool(setup.model.layout.paged))
+        * rows
+        * setup.model.bytes_each
+    )
     lifetimes = runs * max(setup.population, setup.config.evaluation.repeats)
     usage = sum(x.size * x.dtype.itemsize for x in jax.eval_shape(lambda: no_usage(setup.model)))
     needed = weights + lifetimes * (LIFETIME_BYTES + HOST_COPIES * usage)

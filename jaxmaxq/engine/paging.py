@@ -17,7 +17,7 @@ from jax import Array, lax
 from jaxmaxq.approximators.grid_group import GridGroup, Rows
 from jaxmaxq.base.arrays import Indices, Tree, pick
 from jaxmaxq.compute.xla import Program, compile_fastest, scalar_device
-from jaxmaxq.maxq.layout import Layout, Learner, LearnerState
+from jaxmaxq.model.layout import Layout, Learner, LearnerState
 
 _stamps = itertools.count(1)
 

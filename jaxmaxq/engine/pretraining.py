@@ -17,8 +17,8 @@ from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import Purpose, draw_keys, generator, jobs_by_run, run_rates, skill_slots
 from jaxmaxq.engine.store import HostStore
 from jaxmaxq.lifetime.job import Job
-from jaxmaxq.maxq.layout import LearnerState
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.layout import LearnerState
+from jaxmaxq.model.model import Model
 from jaxmaxq.task.graph import ROOT
 
 

@@ -15,7 +15,7 @@ from jax.sharding import NamedSharding
 
 from jaxmaxq.base.arrays import Indices, as_rows, pick
 from jaxmaxq.engine.paging import PagedStore
-from jaxmaxq.maxq.layout import Layout, Learner, LearnerState
+from jaxmaxq.model.layout import Layout, Learner, LearnerState
 
 
 class HostStore:

@@ -17,11 +17,11 @@ from jaxmaxq.engine.jobs import example_job
 from jaxmaxq.lifetime.job import Job, is_over
 from jaxmaxq.lifetime.trials import Life, begin, current_rates, tick, turn_over
 from jaxmaxq.maxq.availability import Available
-from jaxmaxq.maxq.layout import Learner, LearnerState
-from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.stack import Stack, running_choices, running_edges
 from jaxmaxq.maxq.values import evaluate
+from jaxmaxq.model.layout import Learner, LearnerState
+from jaxmaxq.model.model import Model
+from jaxmaxq.model.nodes import NOBODY
 
 STRIDE = 128  # ticks in one call
 

@@ -19,8 +19,8 @@ from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import Purpose, frozen_slots, jobs_by_run, policy_rates, run_rates
 from jaxmaxq.engine.pretraining import newborns
 from jaxmaxq.lifetime.job import Job
-from jaxmaxq.maxq.layout import LearnerState
-from jaxmaxq.maxq.model import Rates
+from jaxmaxq.model.layout import LearnerState
+from jaxmaxq.model.model import Rates
 from jaxmaxq.storage.opening import open_run
 from jaxmaxq.storage.reuse import starting_learners
 from jaxmaxq.task.checks.probing import probe

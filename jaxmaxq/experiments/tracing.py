@@ -13,7 +13,7 @@ from jaxmaxq.compute import bitsets
 from jaxmaxq.engine.watching import watch
 from jaxmaxq.experiments.cohort import Cohort
 from jaxmaxq.maxq.availability import adjacency_of, find_available, with_descendants
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.policy.observations import HostPacking
 from jaxmaxq.task.graph import ROOT
 

@@ -1,1 +1,1 @@
-"""An individual's trials, and a block of such lifetimes, on the device. Shapes are as in `maxq`."""
+"""An individual's trials, and a block of such lifetimes. Shapes are as in `model`."""

@@ -13,8 +13,8 @@ from jaxmaxq.compute.lanes import in_lanes
 from jaxmaxq.lifetime.job import Job, Tally, is_over, no_tally
 from jaxmaxq.lifetime.trials import Life, advance, begin
 from jaxmaxq.lifetime.usage import Usage, no_usage
-from jaxmaxq.maxq.layout import Learner
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.layout import Learner
+from jaxmaxq.model.model import Model
 
 REFILL_SHARE = 16
 """Lanes are refilled once one in this many is idle: a refill moves every lane's weights."""

@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array
 
 from jaxmaxq.base.arrays import Tree
-from jaxmaxq.maxq.model import Rates
+from jaxmaxq.model.model import Rates
 from jaxmaxq.task.environment import Environment
 
 UNLIMITED = 2**31 - 1  # steps and trials count in 32 bits

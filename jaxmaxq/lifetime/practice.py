@@ -5,8 +5,8 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq.lifetime.job import Job, Tally, Trial
-from jaxmaxq.maxq.model import OWN_GAMMA, Model, Rates
-from jaxmaxq.maxq.scales import Scales
+from jaxmaxq.model.model import OWN_GAMMA, Model, Rates
+from jaxmaxq.model.scales import Scales
 
 SPREADING = np.array([3242174889, 2447445414], np.uint32)
 """2³² over the plastic number and its square. Their multiples cover a square evenly."""

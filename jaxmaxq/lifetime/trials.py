@@ -16,9 +16,9 @@ from jaxmaxq.lifetime.practice import is_abandoned, rates_of_trial
 from jaxmaxq.lifetime.usage import Usage, no_usage, note_calls, note_situation, note_step
 from jaxmaxq.maxq.agent import Agent, init_agent, learn_and_act
 from jaxmaxq.maxq.availability import Adjacency, adjacency_of
-from jaxmaxq.maxq.layout import Learner
 from jaxmaxq.maxq.learning import Transition
-from jaxmaxq.maxq.model import Model, Rates
+from jaxmaxq.model.layout import Learner
+from jaxmaxq.model.model import Model, Rates
 from jaxmaxq.task.environment import TimeStep
 
 BURST = 16

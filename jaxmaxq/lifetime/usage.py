@@ -9,9 +9,9 @@ from jax import Array
 
 from jaxmaxq.compute.arrays import put
 from jaxmaxq.compute.control import count, when
-from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.stack import Stack, running_edges
+from jaxmaxq.model.model import Model
+from jaxmaxq.model.nodes import NOBODY
 
 TABLE_BITS = 6
 SCATTER = np.uint32(2654435761)  # Knuth's multiplicative hash

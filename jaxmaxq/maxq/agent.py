@@ -11,7 +11,6 @@ from jaxmaxq.compute.arrays import get
 from jaxmaxq.compute.control import when
 from jaxmaxq.maxq.availability import Adjacency, any_leaf, find_available, with_descendants
 from jaxmaxq.maxq.history import History
-from jaxmaxq.maxq.layout import Learner
 from jaxmaxq.maxq.learning import (
     Experience,
     Transition,
@@ -20,8 +19,6 @@ from jaxmaxq.maxq.learning import (
     learn,
     learning_rates,
 )
-from jaxmaxq.maxq.model import Model, Rates
-from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.stack import (
     Stack,
     chooser,
@@ -33,6 +30,9 @@ from jaxmaxq.maxq.stack import (
 )
 from jaxmaxq.maxq.surplus import Surplus
 from jaxmaxq.maxq.values import evaluate
+from jaxmaxq.model.layout import Learner
+from jaxmaxq.model.model import Model, Rates
+from jaxmaxq.model.nodes import NOBODY
 from jaxmaxq.task.graph import ROOT
 
 

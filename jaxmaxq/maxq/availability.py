@@ -12,10 +12,10 @@ from jaxmaxq.base.arrays import ragged
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import take, window
 from jaxmaxq.compute.control import reachable, settle
-from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.nodes import NOBODY
-from jaxmaxq.maxq.readings import Reading
 from jaxmaxq.maxq.rules import sample
+from jaxmaxq.model.model import Model
+from jaxmaxq.model.nodes import NOBODY
+from jaxmaxq.model.readings import Reading
 
 
 class Adjacency(NamedTuple):

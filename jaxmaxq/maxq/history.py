@@ -8,7 +8,7 @@ from jax import Array
 
 from jaxmaxq.approximators.groups import Encoded
 from jaxmaxq.compute.arrays import get, put
-from jaxmaxq.maxq.readings import Reading
+from jaxmaxq.model.readings import Reading
 
 
 class History(NamedTuple):

@@ -14,14 +14,14 @@ from jaxmaxq.compute.control import repeat, select
 from jaxmaxq.maxq import curiosity, rules
 from jaxmaxq.maxq.availability import Adjacency, callees
 from jaxmaxq.maxq.history import History
-from jaxmaxq.maxq.layout import Learner
-from jaxmaxq.maxq.model import Model, Rates
-from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.pseudo_rewards import shaping
-from jaxmaxq.maxq.readings import Reading
 from jaxmaxq.maxq.stack import Endings, Stack, leaf_level, running_choices
 from jaxmaxq.maxq.surplus import Surplus
 from jaxmaxq.maxq.values import Values
+from jaxmaxq.model.layout import Learner
+from jaxmaxq.model.model import Model, Rates
+from jaxmaxq.model.nodes import NOBODY
+from jaxmaxq.model.readings import Reading
 from jaxmaxq.task.graph import ROOT
 
 

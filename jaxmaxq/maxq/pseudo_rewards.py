@@ -9,9 +9,9 @@ from jax.typing import ArrayLike
 
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import get
-from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.readings import Reading
-from jaxmaxq.maxq.scales import FAILURE_COST, Scales
+from jaxmaxq.model.model import Model
+from jaxmaxq.model.readings import Reading
+from jaxmaxq.model.scales import FAILURE_COST, Scales
 from jaxmaxq.task.columns import ZERO
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.inputs import Unset

@@ -11,8 +11,8 @@ from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import argmax, get, take
 from jaxmaxq.compute.control import loop, select
 from jaxmaxq.maxq.availability import Available, callees
-from jaxmaxq.maxq.model import Model, Rates
-from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.model.model import Model, Rates
+from jaxmaxq.model.nodes import NOBODY
 from jaxmaxq.task.graph import ROOT
 
 

@@ -12,9 +12,9 @@ import numpy as np
 from jax import Array
 
 from jaxmaxq.compute.arrays import take
-from jaxmaxq.maxq.nodes import NOBODY
 from jaxmaxq.maxq.stack import Stack
 from jaxmaxq.maxq.values import Values
+from jaxmaxq.model.nodes import NOBODY
 
 
 class Surplus(NamedTuple):

@@ -13,9 +13,9 @@ from jaxmaxq.compute.arrays import argmax, get, take, window
 from jaxmaxq.compute.control import fill, shortcut
 from jaxmaxq.maxq import rules
 from jaxmaxq.maxq.availability import Available, callees
-from jaxmaxq.maxq.layout import Learner
-from jaxmaxq.maxq.model import Model, Rates
-from jaxmaxq.maxq.nodes import Band
+from jaxmaxq.model.layout import Learner
+from jaxmaxq.model.model import Model, Rates
+from jaxmaxq.model.nodes import Band
 from jaxmaxq.task.graph import ROOT
 
 

@@ -10,8 +10,8 @@ from jaxmaxq.compute import streams
 from jaxmaxq.lifetime.trials import first_transition
 from jaxmaxq.maxq.agent import init_agent, learn_and_act
 from jaxmaxq.maxq.availability import adjacency_of
-from jaxmaxq.maxq.model import Model, Rates
-from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.model.model import Model, Rates
+from jaxmaxq.model.nodes import NOBODY
 
 
 class PolicyParams(NamedTuple):
@@ -26,7 +26,7 @@ class PolicyParams(NamedTuple):
 def act(
     model: Model, params: PolicyParams, calls: Array, observation: Tree, step: Array
 ) -> tuple[Array, Array, Array]:
-    """The next `calls`, the action, and any fault, as `maxq.faults` has it.
+    """The next `calls`, the action, and any fault, as `model.faults` has it.
 
     Args:
         calls: [D] The stack's nodes, counted from 1. They are all 0 at the start of a trial, and

@@ -13,7 +13,7 @@ from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import expanded, write_file
 from jaxmaxq.compute.arrays import take
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.policy.acting import PolicyParams, act
 from jaxmaxq.policy.observations import leaves_of_plain, plain
 

@@ -17,8 +17,8 @@ from jaxmaxq.config.layers import from_mapping
 from jaxmaxq.config.request import Request
 from jaxmaxq.config.setup import Setup, resolve
 from jaxmaxq.engine.jobs import Purpose, example_job, generator, policy_rates
-from jaxmaxq.maxq.layout import LearnerState
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.layout import LearnerState
+from jaxmaxq.model.model import Model
 from jaxmaxq.policy import exporting
 from jaxmaxq.policy.acting import PolicyParams, act
 from jaxmaxq.policy.observations import HostPacking, described

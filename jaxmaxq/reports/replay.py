@@ -10,8 +10,8 @@ from jaxmaxq.base.arrays import pick
 from jaxmaxq.engine.jobs import Purpose, as_arrays, jobs_by_run, policy_rates
 from jaxmaxq.engine.watching import Ticks, watch
 from jaxmaxq.lifetime.job import Job
-from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.nodes import NOBODY
+from jaxmaxq.model.model import Model
+from jaxmaxq.model.nodes import NOBODY
 from jaxmaxq.policy.policy import Champions
 from jaxmaxq.reports.page import rounded
 from jaxmaxq.reports.scenes import Scenes, scenes_of

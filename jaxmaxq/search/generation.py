@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from jaxmaxq.base.arrays import Bits, Floats, Indices, Mask, at
 from jaxmaxq.config.setup import Run
 from jaxmaxq.engine.jobs import Purpose, generator
-from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.search.records import Notes, Records
 
 

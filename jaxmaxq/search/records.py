@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from jaxmaxq.base.arrays import Bits, Floats, Indices, Mask, pick
 from jaxmaxq.engine.engine import Status
-from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.search.selection import fittest
 
 UNKNOWN = -2

@@ -17,8 +17,8 @@ from typing import Any, NamedTuple
 import jax
 
 from jaxmaxq.base.errors import UserError
-from jaxmaxq.maxq.layout import LearnerState
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.layout import LearnerState
+from jaxmaxq.model.model import Model
 from jaxmaxq.search.records import Notes, Records, Snapshot
 from jaxmaxq.storage import migrations
 
@@ -46,7 +46,10 @@ class Checkpoint(NamedTuple):
 
     def snapshot(self, model: Model) -> Snapshot:
         """For a model whose layout is that in `metadata.task`."""
-        structure, leaves = jax.tree.structure(model.shapes), jax.tree.leaves(self.stored.learners)
+        structure, leaves = (
+            jax.tree.structure(model.layout.shapes_by_subtask),
+            jax.tree.leaves(self.stored.learners),
+        )
         return self.stored._replace(learners=jax.tree.unflatten(structure, leaves))
 
 

@@ -8,7 +8,7 @@ import jax
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.config.fingerprint import ARRANGEMENT, CODE
 from jaxmaxq.config.setup import Setup
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.task.checks.tracing import type_and_shape
 
 
@@ -21,7 +21,9 @@ def layout(model: Model) -> dict[str, Any]:
             "choices": graph.leaves[slot].choices if slot in graph.leaves else choices[slot],
             "weights": [type_and_shape(x) for x in jax.tree.leaves(weights)],
         }
-        for slot, (name, weights) in enumerate(zip(graph.names, model.shapes.weights, strict=True))
+        for slot, (name, weights) in enumerate(
+            zip(graph.names, model.layout.shapes_by_subtask.weights, strict=True)
+        )
     }
 
 

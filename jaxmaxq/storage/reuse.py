@@ -12,7 +12,7 @@ from jaxmaxq.config.setup import Run, Setup
 from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import skill_slots
 from jaxmaxq.engine.pretraining import newborns, pretrain
-from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.storage.folder import Folder
 from jaxmaxq.storage.identity import layout
 

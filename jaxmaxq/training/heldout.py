@@ -14,7 +14,7 @@ from jaxmaxq.engine import cluster
 from jaxmaxq.engine.engine import Engine, Scores, Status, assess
 from jaxmaxq.engine.jobs import Purpose, jobs_by_run, policy_rates
 from jaxmaxq.lifetime.usage import Extreme
-from jaxmaxq.maxq.model import Rates
+from jaxmaxq.model.model import Rates
 from jaxmaxq.policy.policy import Champions
 from jaxmaxq.search.records import Snapshot
 from jaxmaxq.search.selection import fittest

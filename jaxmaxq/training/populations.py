@@ -13,7 +13,7 @@ from jaxmaxq.engine.jobs import frozen_slots, make_jobs, run_rates
 from jaxmaxq.engine.store import Store
 from jaxmaxq.lifetime.job import UNLIMITED, Job
 from jaxmaxq.lifetime.usage import Extreme
-from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.search.adaptive.search import AdaptiveSearch
 from jaxmaxq.search.generation import Lifetimes, Past, Proposal, Search
 from jaxmaxq.search.inheritance import FRESH

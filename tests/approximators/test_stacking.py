@@ -16,7 +16,7 @@ from jaxmaxq.config.settings import ComputeSettings, LearningSettings
 from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import draw_keys, example_job, make_jobs, make_rates
 from jaxmaxq.lifetime import block
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 
 LAMPS = 30
 
@@ -59,7 +59,7 @@ def test_a_sum_learns_a_task_whose_table_would_be_too_large():
 def test_a_table_has_room_for_only_a_few_inputs_and_the_search_finds_the_right_ones():
     leaves = [Action(name, k, parents=["root"]) for k, name in enumerate(["wait", "take"])]
     task = jaxmaxq.Task(WORLD, [Composite("root", inputs=LIT[::-1], most_inputs=3), *leaves])
-    assert Model(task).shapes.weights[0].shaped[0].size == 2**3 * len(leaves)
+    assert Model(task).layout.shapes_by_subtask.weights[0].shaped[0].size == 2**3 * len(leaves)
     result = jaxmaxq.evolve(task, progress=False)
     assert list(result.best.hierarchy) == ["root seeing lamp_2 and lamp_1 and lamp_0"]
     assert result.best.heldout_return == pytest.approx(1.875, abs=0.03)

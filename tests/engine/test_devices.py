@@ -23,7 +23,7 @@ def with_a_gpu(monkeypatch):
 @pytest.mark.parametrize(
     ("device", "threads", "lifetimes", "platform", "line"),
     [
-        ("auto", 2, 16, "cpu", "the CPU, with 2 threads. The NVIDIA T4 pays from"),
+        ("auto", 2, 16, "cpu", "the CPU, with 2 threads. The NVIDIA T4 is for jobs from"),
         ("auto", 2, 2 * LIFETIMES_PER_CORE, "gpu", "1 × NVIDIA T4."),
         ("auto", 3, 2 * LIFETIMES_PER_CORE, "cpu", "compute.device=gpu"),
         ("gpu", 2, 16, "gpu", "1 × NVIDIA T4."),

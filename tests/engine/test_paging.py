@@ -16,7 +16,7 @@ from jaxmaxq.config.settings import ComputeSettings, LearningSettings
 from jaxmaxq.engine import paging
 from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import draw_keys, make_jobs, make_rates
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 
 ROWS = 6
 

@@ -14,7 +14,7 @@ from pytest import approx
 
 import jaxmaxq
 from jaxmaxq.compute import bitsets
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 
 pytestmark = pytest.mark.xdist_group("foraging")
 

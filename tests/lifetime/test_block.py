@@ -8,7 +8,7 @@ from jaxmaxq_envs import cyber_rodent
 
 from jaxmaxq.engine.jobs import example_job
 from jaxmaxq.lifetime import block
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 
 
 def test_the_vectorized_lifetime_lowers_for_cuda_and_tpu():

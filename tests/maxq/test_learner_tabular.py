@@ -14,7 +14,7 @@ from replay import MODES, Recorder, follow
 
 from jaxmaxq.config.settings import LearningSettings
 from jaxmaxq.engine.jobs import make_rates
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.search.paper.breeding import random_masks
 
 LEARNING = LearningSettings(

@@ -15,7 +15,7 @@ from jaxmaxq.config.defaults import RULE_DEFAULTS
 from jaxmaxq.config.settings import ComputeSettings, LearningSettings
 from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.jobs import draw_keys, make_jobs, make_rates
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.search.adaptive.sampling import completions, graded_masks
 
 LENGTH, STEP_LIMIT = 5, 20

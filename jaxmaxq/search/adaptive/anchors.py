@@ -8,8 +8,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from jaxmaxq.base.arrays import Mask
-from jaxmaxq.maxq.model import Model
-from jaxmaxq.maxq.scales import discounts
+from jaxmaxq.model.model import Model
+from jaxmaxq.model.scales import discounts
 from jaxmaxq.search.adaptive.sampling import anchor_mask
 from jaxmaxq.task.graph import ROOT, Graph
 from jaxmaxq.task.inputs import Discrete

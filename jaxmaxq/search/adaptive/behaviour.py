@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from jaxmaxq.base.arrays import Bits, Floats, Mask, at
-from jaxmaxq.maxq.nodes import Nodes
+from jaxmaxq.model.nodes import Nodes
 from jaxmaxq.search.records import MOST_SITUATIONS
 from jaxmaxq.task.discovery import evaluate_conditions
 from jaxmaxq.task.graph import ROOT, Graph, grouped

@@ -6,7 +6,7 @@ from jaxmaxq.base.arrays import Mask
 from jaxmaxq.config.setup import Run, Setup
 from jaxmaxq.engine.jobs import Purpose, draw_keys, generator
 from jaxmaxq.lifetime.job import UNLIMITED
-from jaxmaxq.maxq.layout import LearnerState
+from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.search.generation import Lifetimes, Past, Proposal, as_records
 from jaxmaxq.search.paper.breeding import Rules, breed, random_masks
 from jaxmaxq.search.records import Notes, Records

@@ -11,7 +11,7 @@ from depot import BY_HAND, MOVES, SKILLED, STEP_LIMIT, designed, play
 from jaxmaxq import Composite, Evolution
 from jaxmaxq.config.settings import Part
 from jaxmaxq.engine.engine import Status
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.search.adaptive import candidates
 from jaxmaxq.search.adaptive.behaviour import Situations, remember
 

@@ -20,7 +20,7 @@ from jaxmaxq.base.arrays import pick, stack
 from jaxmaxq.compute.xla import UNOPTIMIZED
 from jaxmaxq.engine.watching import watch
 from jaxmaxq.maxq.availability import adjacency_of, find_available
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.search.adaptive.behaviour import Situations, remember
 from jaxmaxq.search.adaptive.mutation import mutate
 from jaxmaxq.search.adaptive.pruning import pruned

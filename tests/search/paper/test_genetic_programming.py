@@ -15,7 +15,7 @@ from jaxmaxq_envs import cyber_rodent
 from jaxmaxq_envs.cyber_rodent.subtasks import NAIVE, REFERENCE
 
 from jaxmaxq.engine.store import DeviceStore, HostStore
-from jaxmaxq.maxq.model import Model
+from jaxmaxq.model.model import Model
 from jaxmaxq.search.inheritance import FRESH
 from jaxmaxq.search.paper.breeding import Rules, breed, random_masks, tournament
 from jaxmaxq.search.paper.crossover import crossover

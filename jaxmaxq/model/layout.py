@@ -12,7 +12,7 @@ from jaxmaxq.approximators.grid_group import GridGroup
 from jaxmaxq.approximators.groups import FIRST, SECOND, VISITS, Part
 from jaxmaxq.approximators.stacking import ValueFunctions
 from jaxmaxq.base.arrays import Floats, Tree, pick
-from jaxmaxq.maxq.scales import Scales
+from jaxmaxq.model.scales import Scales
 from jaxmaxq.task.graph import ROOT
 
 
@@ -66,8 +66,15 @@ class Layout:
     @cached_property
     def shapes(self) -> Learner:
         """Of one individual."""
-        one = self.newborns(np.zeros((1, 2), np.uint32), np.ones(1))
-        return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), one)
+        return _shapes_of_one(self._nobody)
+
+    @cached_property
+    def shapes_by_subtask(self) -> LearnerState:
+        return _shapes_of_one(self.by_subtask(self._nobody))
+
+    @cached_property
+    def _nobody(self) -> Learner:
+        return self.newborns(np.zeros((0, 2), np.uint32), np.ones(0))
 
     def newborns(self, keys: np.ndarray, beta_start: Floats) -> Learner:
         """Learners that have learned nothing, from key data [R, 2]."""
@@ -109,3 +116,7 @@ class Layout:
         beta = learners.beta[sources, np.arange(sources.shape[1])]
         weights = self._functions.inherit(learners.weights, sources)
         return Learner(weights, beta, pick(learners.scales, sources[:, ROOT]))
+
+
+def _shapes_of_one(rows: Tree) -> Tree:
+    return jax.tree.map(lambda x: jax.ShapeDtypeStruct(x.shape[1:], x.dtype), rows)

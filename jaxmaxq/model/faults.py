@@ -11,7 +11,7 @@ from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import take
-from jaxmaxq.maxq.nodes import Nodes
+from jaxmaxq.model.nodes import Nodes
 from jaxmaxq.task.columns import ONE, Columns, Vectors
 from jaxmaxq.task.graph import Graph
 from jaxmaxq.task.ranges import limits, outside

@@ -11,8 +11,8 @@ from jaxmaxq.approximators.groups import Encoded
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.arrays import take
-from jaxmaxq.maxq.faults import Ranges
-from jaxmaxq.maxq.nodes import Nodes
+from jaxmaxq.model.faults import Ranges
+from jaxmaxq.model.nodes import Nodes
 from jaxmaxq.task.columns import ZERO, Vectors, no_columns
 from jaxmaxq.task.discovery import evaluate_conditions
 from jaxmaxq.task.graph import Graph

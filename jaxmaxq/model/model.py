@@ -14,12 +14,12 @@ from jaxmaxq.approximators.stacking import ValueFunctions
 from jaxmaxq.base.arrays import pick
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.packing import Packing
-from jaxmaxq.maxq.layout import Layout, Learner, LearnerState
-from jaxmaxq.maxq.leaves import Leaves
-from jaxmaxq.maxq.nodes import Nodes
-from jaxmaxq.maxq.parts import find_parts
-from jaxmaxq.maxq.readings import Readers, Reading
-from jaxmaxq.maxq.scales import first_scales
+from jaxmaxq.model.layout import Layout, Learner, LearnerState
+from jaxmaxq.model.leaves import Leaves
+from jaxmaxq.model.nodes import Nodes
+from jaxmaxq.model.parts import find_parts
+from jaxmaxq.model.readings import Readers, Reading
+from jaxmaxq.model.scales import first_scales
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.task import Task
 
@@ -74,10 +74,6 @@ class Model:
         scales = first_scales(task.environment.step_limit) if robust else None
         self.layout = Layout(self.functions, parts, scales)
         self.read: Callable[[Array, Sight], Reading] = jax.jit(self._read)
-
-    @cached_property
-    def shapes(self) -> LearnerState:
-        return jax.eval_shape(lambda x: x, self.newborn(jax.random.key(0), 1.0))
 
     @cached_property
     def reading_shapes(self) -> Reading:

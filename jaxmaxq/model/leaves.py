@@ -10,7 +10,7 @@ from jax import Array, lax
 
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.compute.arrays import get
-from jaxmaxq.maxq.nodes import Nodes
+from jaxmaxq.model.nodes import Nodes
 from jaxmaxq.task.graph import Graph
 from jaxmaxq.task.inputs import read
 from jaxmaxq.task.subtasks import Controller

@@ -9,7 +9,7 @@ from jaxmaxq.approximators.abstraction import hideable
 from jaxmaxq.approximators.groups import FIRST, SECOND, VISITS, Part
 from jaxmaxq.approximators.linear import RBF, Linear, Sum, Table
 from jaxmaxq.base.errors import UserError, suggest
-from jaxmaxq.maxq.nodes import Nodes
+from jaxmaxq.model.nodes import Nodes
 from jaxmaxq.task.graph import ROOT, Graph
 from jaxmaxq.task.inputs import Approximator, Discrete, Input, ValueFunction
 
