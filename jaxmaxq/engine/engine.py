@@ -27,7 +27,7 @@ from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.model.model import Model
 
 MIN_LANES, MAX_LANES = 32, 16_384  # on an accelerator
-LEAST_BLOCK_STEPS = 4000  # a call costs as much as a thousand
+LEAST_BLOCK_STEPS = 10_000  # a call costs as much as two thousand
 CPU_BLOCK_BYTES = 2**20  # a CPU block's weights should stay in the core's cache
 COPIES = 6  # of an individual's weights that an accelerator may hold at once
 

@@ -95,9 +95,8 @@ def learn_and_act(
     ended = endings.ended | (fault > 0)
     surplus = surplus and surplus.after_reward(last_reward(model, stack, before, transition))
     arrival = adjacency, before, transition, reading, values
-    learner = learn(
-        model, rates, learner, Experience(*arrival, stack, ended, rate, surplus), history
-    )
+    experience = Experience(*arrival, stack, ended, rate, surplus)
+    learner = learn(model, rates, learner, experience, history)
     stack = descend(model, rates, stack, level, available, reading.encoded, values.choice)
     if surplus is not None:
         surplus = surplus.after_choices(stack, level, values, rates.gamma, learner.scales.trust)

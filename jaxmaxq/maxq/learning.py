@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
 from jaxmaxq.approximators.groups import Step, Updates
@@ -107,9 +108,8 @@ def _update_leaf(model: Model, learner: Learner, experience: Experience) -> Lear
         return Step([target], [_averaged(rate, visits)])
 
     is_wanted = (rate > 0) & (node >= model.nodes.first_leaf)
-    updates = Updates(
-        model.nodes.leaves.choices, 1, step, *pick((choice, is_wanted, encoded), (None,))
-    )
+    alone = pick((choice, is_wanted, encoded), np.s_[None, ...])
+    updates = Updates(model.nodes.leaves.choices, 1, step, *alone)
     return learner._replace(weights=model.functions.update(learner.weights, updates))
 
 

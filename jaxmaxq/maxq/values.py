@@ -49,15 +49,7 @@ def evaluate(
 
     def choose(node: Array, q: Array, value: Array, beta: Array) -> Values:
         depth = get(nodes.depth, node)
-        own = q, beta, rates.epsilon, get(draws, depth)
-        is_greedy, best = depth > deepest, partial(argmax, q)
-
-        def drawn() -> Array:
-            return jnp.where(is_greedy, best(), rules.choose(*own))
-
-        choice = (
-            shortcut(is_greedy | rules.is_foregone(*own), best, drawn) if q[1:].size else best()
-        )
+        choice = _choice(q, beta, rates.epsilon, get(draws, depth), is_greedy=depth > deepest)
         explores: Tree = get(q, choice) < q.max() if model.robust else None
         novelty: Tree = jnp.float32(0) if is_curious else None
         return Values(choice, jnp.float32(q.max()), jnp.float32(value), novelty, explores)
@@ -95,3 +87,13 @@ def evaluate(
     for band in (nodes.inner, nodes.root):
         values = fill(values, band.nodes, wanted, band.height, partial(of_composite, band))
     return values
+
+
+def _choice(q: Array, beta: Array, epsilon: Array, draw: Array, is_greedy: Array) -> Array:
+    def in_full() -> Array:
+        return jnp.where(is_greedy, argmax(q), rules.choose(q, beta, epsilon, draw))
+
+    if len(q) == 1:
+        return jnp.int32(0)
+    is_best = is_greedy | rules.is_foregone(q, beta, epsilon, draw)
+    return shortcut(is_best, partial(argmax, q), in_full)
