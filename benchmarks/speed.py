@@ -2,7 +2,7 @@
 
 pip install ".[benchmark]"
 python benchmarks/speed.py
-python benchmarks/speed.py --no-baseline --arenas e3 --runs 1024 1     # on an accelerator
+python benchmarks/speed.py --no-baseline --arenas e3 --runs 1024 1 --device gpu
 """
 
 import argparse
@@ -42,6 +42,7 @@ def main():
         "--repeats", type=int, default=1, help="medians over this many sets of seeds"
     )
     parser.add_argument("--lanes", type=int)
+    parser.add_argument("--device", default="cpu")
     parser.add_argument("--no-baseline", action="store_true")
     args = parser.parse_args()
 
@@ -58,6 +59,7 @@ def main():
                     "seed": seed,
                 }
                 settings |= {"evolution.generations": args.generations, "compute.lanes": args.lanes}
+                settings["compute.device"] = args.device
                 for via in args.via:
                     ours[via].append(train(settings | {"evaluation.repeats": 1}, via))
                 if not args.no_baseline:

@@ -73,7 +73,7 @@ class _Tables:
         by_page = np.asarray(weights.values).reshape(*weights.written.shape, -1).view(np.uint32)
         own = [
             _Table(
-                jax.device_put(values[None, None], scalar_device(), may_alias=False),
+                jnp.copy(jax.device_put(values[None, None], scalar_device())),
                 np.where((pages == by_page[-1]).all(1), 0, next(_stamps)),
             )
             for values, pages in zip(weights.values, by_page, strict=True)

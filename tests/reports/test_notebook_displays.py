@@ -51,7 +51,9 @@ def test_progress_rewrites_one_output_of_the_cell(evolve, monkeypatch):
     first, *updates = (x for x in outputs if "transient" in x)
     assert all(x["update"] and x["transient"] == first["transient"] for x in updates)
     assert any('value="1" max="4"' in x["data"].get("text/html", "") for x in updates)
-    assert len(outputs) - len(updates) == 2  # the bar, and the line that stays at the end
+    assert (
+        len(outputs) - len(updates) == 3
+    )  # the device, the bar, and the line that stays at the end
 
 
 def test_tensorboard_reads_each_generations_best():
