@@ -10,6 +10,7 @@ import pytest
 
 import jaxmaxq
 from jaxmaxq.base.arrays import pick, stack
+from jaxmaxq.compute import xla
 from jaxmaxq.config.request import Request
 from jaxmaxq.config.settings import ComputeSettings, LearningSettings
 from jaxmaxq.config.setup import resolve
@@ -70,6 +71,13 @@ def test_a_lifetime_does_not_depend_on_its_place_or_company(lanes):
 def test_branching_and_masked_code_live_the_same_lives():
     alone, side_by_side = (live(np.arange(JOBS), lanes=lanes) for lanes in (1, 3))
     chex.assert_trees_all_close(alone, side_by_side, rtol=1e-4, atol=1e-5)
+
+
+def test_the_program_for_a_gpu_lives_them_too(monkeypatch):
+    alone = live(np.arange(JOBS), lanes=1)
+    monkeypatch.setattr(xla, "in_few_kernels", xla.unrolled)
+    monkeypatch.setattr(xla, "CPU_OPTIONS", xla.UNOPTIMIZED)
+    chex.assert_trees_all_close(alone, live(np.arange(JOBS), lanes=4), rtol=1e-4, atol=1e-5)
 
 
 @pytest.mark.parametrize("method", ["adaptive", "paper"])
