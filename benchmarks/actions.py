@@ -12,7 +12,7 @@ from jaxmaxq_envs.to_gymnasium import GymnasiumEnv
 from measure import header, row
 
 import jaxmaxq
-from jaxmaxq.policy.observations import plain
+from jaxmaxq.hosting.observations import plain
 
 TASKS = {"taxi": (taxi, "dietterich"), "cyber_rodent": (cyber_rodent, "naive")}
 

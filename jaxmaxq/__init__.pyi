@@ -6,6 +6,7 @@ from .api.progress import TensorBoard as TensorBoard
 from .api.results import Result as Result
 from .api.results import evaluate_run as evaluate_run
 from .api.results import load_policy as load_policy
+from .approximators.auto_sum import AutoSum as AutoSum
 from .approximators.linear import RBF as RBF
 from .approximators.linear import Sum as Sum
 from .approximators.linear import Table as Table
@@ -23,6 +24,7 @@ from .task.environment import Environment as Environment
 from .task.environment import TimeStep as TimeStep
 from .task.generalist import generalist as generalist
 from .task.hierarchy import Hierarchy as Hierarchy
+from .task.hosted import hosted as hosted
 from .task.inputs import Approximator as Approximator
 from .task.inputs import Continuous as Continuous
 from .task.inputs import Discrete as Discrete
@@ -30,6 +32,7 @@ from .task.inputs import Input as Input
 from .task.inputs import ValueFunction as ValueFunction
 from .task.shapes import Box as Box
 from .task.shapes import Circle as Circle
+from .task.shapes import Image as Image
 from .task.shapes import Label as Label
 from .task.shapes import Line as Line
 from .task.shapes import Shape as Shape

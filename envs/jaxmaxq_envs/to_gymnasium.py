@@ -48,6 +48,8 @@ class GymnasiumEnv(gymnasium.Env):
         action_space: spaces.Space | None = None,
         render_mode: str | None = None,
     ) -> None:
+        if task.environment.host:
+            raise UserError("This task's environment is plain Python already. Use it as it is.")
         self._environment = task.environment
         modes = [] if task.environment.draw is None else self.metadata["render_modes"]
         if render_mode not in (None, *modes):

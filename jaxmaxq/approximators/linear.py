@@ -103,7 +103,7 @@ class Term(NamedTuple):
             raise UserError(
                 f"The grid over {', '.join(x.name for x in inputs)} is too large: it needs "
                 f"10^{math.log10(size):.1f} weights, and the limit is {MAX_WEIGHTS:,}. "
-                "Use fewer inputs or centers, a Sum of smaller ones, or a Network."
+                "Use fewer inputs or centers, a Sum of smaller ones, an AutoSum, or a Network."
             )
         return term
 

@@ -16,6 +16,11 @@ Floats: TypeAlias = NDArray[np.floating]
 Bits: TypeAlias = NDArray[np.uint64]
 
 
+def type_and_shape(value: Tree) -> str:
+    """Such as `float32[5]`. Checkpoints hold these words."""
+    return f"{value.dtype}{list(value.shape)}" if hasattr(value, "dtype") else type(value).__name__
+
+
 def at(values: np.ndarray, places: Indices) -> np.ndarray:
     """[R, n, ...] Each run's `values` [R, P, ...] at its own `places` [R, n]."""
     return values[np.arange(len(places))[:, None], places]

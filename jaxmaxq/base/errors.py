@@ -1,8 +1,12 @@
 """The one exception that means "the input is wrong", and help with wording it."""
 
 import difflib
+import site
+import sysconfig
+import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
 
 class UserError(ValueError):
@@ -18,6 +22,23 @@ def blaming(what: str) -> Iterator[None]:
         raise
     except Exception as error:
         raise UserError(f"{what} raised {type(error).__name__}: {error}") from error
+
+
+def place_in_users_code(error: BaseException | None) -> str:
+    """The file, line and text at which the user's own code failed, if it did."""
+    place = ""
+    while error is not None:
+        for frame in traceback.extract_tb(error.__traceback__):
+            if _is_users(Path(frame.filename)):
+                place = f"\n  {frame.filename}, line {frame.lineno}:\n    {frame.line}"
+        error = error.__cause__
+    return place
+
+
+def _is_users(file: Path) -> bool:
+    libraries = sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
+    is_ours = file.is_relative_to(Path(__file__).parents[1]) or "jaxmaxq_envs" in file.parts
+    return file.is_file() and not is_ours and not any(map(file.is_relative_to, libraries))
 
 
 def nearest(word: str, valid: Iterable[str], cutoff: float = 0.6) -> str | None:

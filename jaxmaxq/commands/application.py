@@ -2,10 +2,7 @@
 
 import gc
 import signal
-import site
 import sys
-import sysconfig
-import traceback
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, NoReturn
 
 import typer
 
-from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.errors import UserError, place_in_users_code
 from jaxmaxq.commands.setting_flags import HintingCommand
 from jaxmaxq.training.interrupts import Stopped, handling
 
@@ -69,9 +66,9 @@ def _reporting_errors() -> Iterator[None]:
     except MemoryError:
         _fail("Error: Out of memory. Lower `runs` or evolution.population.")
     except (UserError, OSError) as error:
-        _fail(f"Error: {error}{_place_in_users_code(error)}")
+        _fail(f"Error: {error}{place_in_users_code(error)}")
     except Exception as error:
-        if not (place := _place_in_users_code(error)):
+        if not (place := place_in_users_code(error)):
             raise  # a bug of ours, for which the traceback is the report
         _fail(f"Error: {type(error).__name__}: {error}{place}")
 
@@ -79,20 +76,3 @@ def _reporting_errors() -> Iterator[None]:
 def _fail(message: str, status: int = 1) -> NoReturn:
     typer.echo(message, err=True)
     raise typer.Exit(status) from None
-
-
-def _place_in_users_code(error: BaseException | None) -> str:
-    """The file, line and text at which the user's own code failed, if it did."""
-    place = ""
-    while error is not None:
-        for frame in traceback.extract_tb(error.__traceback__):
-            if _is_users(Path(frame.filename)):
-                place = f"\n  {frame.filename}, line {frame.lineno}:\n    {frame.line}"
-        error = error.__cause__
-    return place
-
-
-def _is_users(file: Path) -> bool:
-    libraries = sysconfig.get_path("stdlib"), site.getusersitepackages(), *site.getsitepackages()
-    is_ours = file.is_relative_to(Path(__file__).parents[1]) or "jaxmaxq_envs" in file.parts
-    return file.is_file() and not is_ours and not any(map(file.is_relative_to, libraries))

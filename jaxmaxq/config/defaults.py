@@ -17,6 +17,8 @@ METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
 ALONE_DEFAULTS = {"generations": 1000, "trials": 256, "max_env_steps": 4_000_000}
 """For `hierarchy` under the robust rule, in place of the paper's few hundred trials."""
 
+FIRST_STEPS, MOST_GENERATIONS = 1000, 1_000_000
+
 RULE_DEFAULTS: dict[str, dict[str, Any]] = {
     "robust": {},
     "paper": {
@@ -40,8 +42,10 @@ def with_defaults(task: Task, layers: list[Layer], given: Sequence[Layer]) -> li
     """The `layers` over their defaults. Those `given` in this call must all have an effect."""
     common = {key: value for key, value in task.defaults.items() if key not in METHOD_DEFAULTS}
     defaults = [from_mapping(common, TASKS_DEFAULTS)]
+    if to_config(defaults + layers).baseline:
+        layers = [Layer({"hierarchy": "flat"}), *layers]
     if to_config(defaults + layers).hierarchy is not None:
-        layers = [*layers, _without_evolution(given)]
+        layers = [_own_budget(layers), *layers, _without_evolution(given)]
     method = to_config(defaults + layers).method
     defaults.append(from_mapping(task.defaults.get(method, {}), TASKS_DEFAULTS))
     defaults.insert(0, _defaults(defaults + layers))
@@ -66,6 +70,8 @@ def _defaults(layers: Sequence[Layer]) -> Layer:
 def _check_method(config: Config, defaults: Config, given: Sequence[Layer]) -> None:
     """A setting that would have no effect must not be passed over in silence."""
     method, usual = config.method, from_mapping(defaults.to_dict()).values
+    if config.evolution.steps and config.hierarchy is None:
+        raise UserError("evolution.steps is for `hierarchy`. The search has search.steps.")
     for layer in given:
         for key, value in layer.values.items():
             own = ONLY_FOR.get(key.removeprefix("sweep."), method)
@@ -74,6 +80,16 @@ def _check_method(config: Config, defaults: Config, given: Sequence[Layer]) -> N
             if config.hierarchy is not None:
                 raise UserError(f"{key} has no effect with `hierarchy`, which needs no search.")
             raise UserError(f"{key} has no effect with method={method}. Add method={own}.")
+
+
+def _own_budget(layers: Sequence[Layer]) -> Layer:
+    """A budget that the user sets is spent, whatever cap on generations the task has."""
+    values = {k.removeprefix("sweep."): x for layer in layers for k, x in layer.values.items()}
+    if not values.get("evolution.max_env_steps") or "evolution.generations" in values:
+        return Layer({})
+    counts_trials = values.keys() & {"evolution.trials", "evolution.counted_trials"}
+    steps = None if counts_trials else FIRST_STEPS
+    return Layer({"evolution.generations": MOST_GENERATIONS, "evolution.steps": steps})
 
 
 def _without_evolution(given: Sequence[Layer]) -> Layer:

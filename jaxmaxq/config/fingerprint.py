@@ -77,7 +77,7 @@ def digest_of_numbers(tree: Tree, bits: int = ROUGH_BITS) -> str:
 
 def _contents(task: Task) -> Iterator[tuple[str, Any]]:
     """The task's numbers, and its functions as traced."""
-    environment, key = task.environment, jax.random.key(0)
+    environment, key = task.world, jax.random.key(0)
     params, noise, state, action = step_arguments(task)
     yield "the environment's reset", _trace(environment.reset, params, key)
     yield "the environment's step", _trace(environment.step, params, noise, state, action)

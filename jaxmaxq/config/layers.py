@@ -52,12 +52,15 @@ def from_file(path: Path, is_stored: bool = False) -> Layer:
 
 def as_stored(settings: Mapping[str, Any], source: str = "") -> Layer:
     """A run stores every setting. Without `learning.rule` it is from before checkpoint format 3,
-    and learned by the paper's rule. Its `evaluation.greedy=false` left exploring to the task."""
+    and learned by the paper's rule. Its `evaluation.greedy=false` left exploring to the task.
+    Without `ranges`, it measured none, and kept its tables whatever their size."""
     values = from_mapping(settings, source).values
     is_stored = {"learning.algorithm", "reuse.frozen", "checkpoint.keep"} <= values.keys()
     if is_stored and "learning.rule" not in values:
         values["learning.rule"] = "paper"
         values["evaluation.greedy"] = values.get("evaluation.greedy") or None
+    if is_stored and "ranges" not in values:
+        values = {"ranges": "declared", "learning.most_weights": None} | values
     return Layer(values, source)
 
 
@@ -121,14 +124,15 @@ def _as_meant(key: str, value: Any, source: str) -> Any:
         fault = doubt_about_count(field, value) if field else None
     if fault:
         raise UserError(": ".join(filter(None, [source, key, fault])))
-    return without_doubts(value, (Empty,)) if key.startswith("task.") else without_doubts(value)
+    is_option = key.removeprefix("sweep.").startswith("task.")
+    return without_doubts(value, (Empty,)) if is_option else without_doubts(value)
 
 
 def _check_key(key: str, source: str) -> None:
     section, _, name = key.partition(".")
     if key in SECTIONS or key == "sweep":
         fault = f"expected a group of settings. Write {key}.NAME=VALUE."
-    elif section == "sweep" and name not in SWEEPABLE:
+    elif section == "sweep" and name not in SWEEPABLE and not name.startswith("task."):
         fault = f"it cannot be swept. {suggest(name, sorted(SWEEPABLE))}"
     elif section not in ("task", "sweep") and key not in FIELDS:
         fault = f"unknown key. {_spelling_hint(key)}"
@@ -171,7 +175,7 @@ def _beside(folder: Path, key: str, value: Any) -> Any:
         return [_beside(folder, key, entry) for entry in value]
     if not isinstance(value, str):
         return value
-    file = value.rpartition(":")[0] if key == "task.name" else value
+    file = value.rpartition(":")[0] if key.removeprefix("sweep.") == "task.name" else value
     is_path = key in FOLDER_KEYS or file.lower().endswith(FILE_ENDINGS)
     return str(folder / value) if is_path and (folder / file).exists() else value
 
@@ -180,6 +184,7 @@ def _flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[st
     for name, value in settings.items():
         key = f"{prefix}{name}"
         is_group = key in SECTIONS or key in ("sweep", "sweep.learning", "sweep.evolution")
+        is_group |= key == "sweep.task"
         if is_group and isinstance(value, Mapping | Empty | None):
             yield from _flatten(value if isinstance(value, Mapping) else {}, f"{key}.")
         else:

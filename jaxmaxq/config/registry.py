@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Optional, get_type_hints
 
+import cloudpickle
 from pydantic import ConfigDict, create_model
 from pydantic_core import to_jsonable_python
 
@@ -111,6 +112,7 @@ def _run_file(path: Path) -> ModuleType:
     spec = spec_from_file_location(f"jaxmaxq_task_{path.stem}", path)
     assert spec is not None
     module = sys.modules[spec.name] = module_from_spec(spec)
+    cloudpickle.register_pickle_by_value(module)  # no other process could import it
     _forget_helpers()
     _import_from(path.parent)
     known = set(sys.modules)

@@ -36,6 +36,8 @@ def find_task(
     """The task, the function that made it if one did, and the settings with all its options."""
     name = _task_name(request, stored)
     layers = [_for_task(stored, name)] if stored else []
+    if layers and request.task is None:
+        trust.check_imports(name, layers[0], request.layers)
     layers += [*request.layers, Layer({"task.name": name})]
     options = to_config(layers).task.model_extra or {}
     if request.task is not None:

@@ -47,6 +47,12 @@ class EvolutionSettings(Schema):
     untrained."""
     max_env_steps: int | None = Field(4_000_000, ge=1, le=2**62)
     """A run's budget: no generation starts after it is spent. None for `method=paper`."""
+    overdraft: Share = 0.1
+    """The share by which the adaptive search may pass the budget, to finish a generation."""
+    steps: int | None = Field(None, ge=1, le=10**8)
+    """With `hierarchy`: a generation has trials for about so many steps, or for a twentieth of
+    those so far, and the last ends at the budget. By default 1,000 if you set the budget, and
+    neither `trials` nor `generations`."""
     stop_when_converged: bool = False
     """Stop once the best half of the population has one structure; on for `method=paper`."""
     elites: int | None = Field(None, ge=0)
@@ -150,6 +156,12 @@ class LearningSettings(Schema):
     """Under the robust rule, each trial of practice has its own ε, from `epsilon` up to this."""
     all_states: int = Field(0, ge=0, le=10_000)
     """How many of the latest states that a child passed through share its update."""
+    most_weights: int | None = Field(2**23, ge=1)
+    """If the default tables and grids of all subtasks would hold more, the large ones become an
+    `AutoSum`."""
+    bonus: float = Field(0.1, ge=0, le=COLDEST)
+    """For `baseline=flat_bonus`: the reward for an event's first time in a trial. Under the robust
+    rule it is a share of the largest return so far."""
 
 
 class ReuseSettings(Schema):
@@ -169,6 +181,9 @@ class EvaluationSettings(Schema):
     says."""
     polling: bool = False
     """The champion chooses afresh from the root at every step."""
+    target: float | None = Field(None, allow_inf_nan=False)
+    """The score to which `compare` counts steps. By default it is 95% of the way from random play
+    to the best method's."""
 
 
 class CheckpointSettings(Schema):
@@ -197,9 +212,15 @@ class Config(Schema):
     """Independent evolutions, for each point of the sweep."""
     hierarchy: Any = None
     """Train this one hierarchy, without evolution: a name, a file or a mapping. Under the robust
-    rule it gets up to 1,000 generations of 256 trials, and 4,000,000 steps."""
+    rule it gets up to 1,000 generations of 256 trials, and 4,000,000 steps, unless you set the
+    budget."""
+    baseline: Annotated[Literal["flat", "flat_bonus"] | None, Lower] = None
+    """Train a flat learner that calls every leaf and sees every input, as `compare` does."""
     sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field({})
-    """Values to try for learning and evolution settings, in every combination."""
+    """Values to try for task, learning and evolution settings, in every combination."""
+    ranges: dict[str, list[tuple[float, float] | None]] | Literal["declared"] = Field({})
+    """A record of the inputs' ranges, as a new run measures them. With `declared` nothing is
+    measured, and missing bounds are -1 and 1."""
     evolution: EvolutionSettings = EvolutionSettings()
     search: SearchSettings = SearchSettings()
     learning: LearningSettings = LearningSettings()
@@ -228,10 +249,14 @@ _SHARED_BY_ALL_RUNS = {
     "learning.algorithm",
     "learning.rule",
     "learning.all_states",
+    "learning.most_weights",
     "evolution.initial",
 }
 SWEEPABLE = {k for k in FIELDS if k.startswith(("learning.", "evolution."))} - _SHARED_BY_ALL_RUNS
 
 MAY_RISE = "evolution.generations", "evolution.max_env_steps"
-MAY_CHANGE = "checkpoint.every_seconds", "checkpoint.keep", "compute.device", "compute.threads"
+MAY_CHANGE = (
+    *("checkpoint.every_seconds", "checkpoint.keep", "compute.device", "compute.threads"),
+    "evaluation.target",
+)
 """When a run is resumed."""

@@ -17,12 +17,14 @@ from jaxmaxq.config.defaults import with_defaults
 from jaxmaxq.config.fingerprint import Fingerprint, fingerprint
 from jaxmaxq.config.hierarchies import as_hierarchy
 from jaxmaxq.config.layers import Layer, from_mapping, merge, source_of, to_config
+from jaxmaxq.config.preparing import prepared
 from jaxmaxq.config.request import Request, find_task
 from jaxmaxq.config.settings import MAX_RUNS, Config, EvolutionSettings, LearningSettings
 from jaxmaxq.lifetime.job import UNLIMITED, longest_trial
 from jaxmaxq.model.model import Model
 from jaxmaxq.task.checks.description import check_description
 from jaxmaxq.task.checks.probing import probe
+from jaxmaxq.task.measuring import measure
 from jaxmaxq.task.task import Task
 
 
@@ -40,7 +42,8 @@ class Setup:
     """A checked task, and what to do with it."""
 
     config: Config  # resolved: enough to repeat the runs
-    task: Task
+    task: Task  # as it is trained
+    described: Task  # as it was given
     factory: Callable[..., Task] | None  # what made the task, unless it was passed as an object
     fingerprint: Fingerprint
     runs: list[Run]
@@ -70,20 +73,25 @@ class Setup:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """A task that has a name is made anew. An object mostly holds lambdas, as pickle cannot."""
-        task = None if self.factory else replace(self.task)  # without its cached graph
+        task = None if self.factory else replace(self.described)  # without its cached graph
         return _unpickled, (self.config.to_dict(), cloudpickle.dumps(task))
 
 
 def resolve(request: Request, stored: Layer | None = None) -> Setup:
     """The one way in. What is asked for now wins over a run's `stored` settings."""
-    task, factory, layers = find_task(request, stored)
-    if not task.checked:
-        check_description(task)
-    layers = with_defaults(task, layers, request.layers)
+    described, factory, layers = find_task(request, stored)
+    if not described.checked:
+        check_description(described)
+    layers = with_defaults(described, layers, request.layers)
+    if to_config(layers).ranges != "declared":
+        known = to_config([stored]).ranges if stored else {}
+        ranges = measure(described, {} if known == "declared" else known)
+        layers.append(from_mapping({"ranges": ranges}))
+    task = prepared(described, to_config(layers))
     layers.append(from_mapping(_self_contained(task, to_config(layers))))
     config = to_config(layers)
     digests = fingerprint(task, config.task.name, factory)
-    setup = Setup(config, task, factory, digests, _expand(config, layers))
+    setup = Setup(config, task, described, factory, digests, _expand(config, layers))
     _check_against_task(setup, is_new=stored is None)
     return setup
 
@@ -95,6 +103,7 @@ def check_task(task: Task) -> None:
     subtasks, and grids too large to fit. Training makes the same checks first.
     """
     check_description(task)
+    task = prepared(task, Config(ranges=measure(task, {})))
     Model(task)
     probe(task)
 
@@ -126,6 +135,10 @@ def _expand(config: Config, layers: Sequence[Layer]) -> list[Run]:
     """Every point of the sweep, with the same seeds at each."""
     if (count := config.runs * math.prod(map(len, config.sweep.values()))) > MAX_RUNS:
         raise UserError(f"The sweep makes {count:,} runs, and the limit is {MAX_RUNS:,}.")
+    if key := next((key for key in config.sweep if key.startswith("task.")), None):
+        raise UserError(
+            f"sweep.{key}: only `train`, `evolve` and `compare` sweep a task's options."
+        )
     runs, base = [], from_mapping(config.to_dict() | {"sweep": {}})
     for values in itertools.product(*config.sweep.values()):
         point = dict(zip(config.sweep, values, strict=True))
@@ -140,6 +153,8 @@ def _expand(config: Config, layers: Sequence[Layer]) -> list[Run]:
 
 def _check_against_task(setup: Setup, is_new: bool) -> None:
     config, reuse = setup.config, setup.config.reuse
+    if config.baseline and config.hierarchy != setup.task.graph.flat():
+        raise UserError("`baseline` trains a flat learner, so `hierarchy` cannot be set.")
     if reuse.frozen and not reuse.weights and is_new:
         raise UserError("reuse.frozen needs reuse.weights: there is nothing to freeze yet.")
     if setup.task.graph.genes.discovered and config.method == "paper" and config.hierarchy is None:

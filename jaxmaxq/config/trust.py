@@ -6,10 +6,13 @@ their cache folder, and stored settings may ask for exactly that task again.
 
 import hashlib
 import json
-from collections.abc import Mapping
+import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+import jax
 
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import cache_folder, write_file
@@ -34,24 +37,47 @@ def stored_task(stored: Layer) -> str:
         raise UserError(f"This run's task was in {file}, which does not exist. {fix}")
     if _reaches_out(name, options) and not _mark(name, options).exists():
         shown = "".join(f", {key}={value!r}" for key, value in options.items())
+        also = "".join(f" task.{k}={x}" for k, x in options.items() if _imports(name, x))
         raise UserError(
             f"This run's task is {name}{shown}, which you have not named on this machine. "
-            f"If you trust it, add task.name={name}"
+            f"If you trust it, add task.name={name}{also}"
         )
     return name
 
 
+def check_imports(name: str, stored: Layer, given: Sequence[Layer]) -> None:
+    """Naming a task does not vouch for a stored option that imports code, as `module:Name` may."""
+    options = to_config([stored]).task.model_extra or {}
+    for key, value in options.items():
+        is_given = any(f"task.{key}" in layer.values for layer in given)
+        if _imports(name, value) and not is_given and not _mark(name, options).exists():
+            raise UserError(
+                f"This run's task.{key} may import code, and you have not named it on this machine."
+                f" If you trust it, add task.{key}={value}"
+            )
+
+
+def _imports(name: str, value: Any) -> list[str]:
+    """A user's own task is trusted with its options."""
+    return [] if registry.is_users(name) else [text for text in _texts(value) if ":" in text]
+
+
+def _texts(value: Any) -> list[str]:
+    return [leaf for leaf in jax.tree.leaves(value) if isinstance(leaf, str)]
+
+
 def _reaches_out(name: str, options: Mapping[str, Any]) -> bool:
     """Whether making the task would run a user's code, or might read a file."""
-    texts = (value for value in options.values() if isinstance(value, str))
-    return registry.is_users(name) or any(map(_may_be_path, texts))
+    return registry.is_users(name) or any(map(_may_be_path, _texts(options)))
 
 
 def _may_be_path(text: str) -> bool:
-    return any(mark in text for mark in "/\\.~") or Path(text).is_file()
+    return any(mark in text for mark in "/\\.~:") or os.path.isfile(text)  # noqa: PTH113
 
 
 def _mark(name: str, options: Mapping[str, Any]) -> Path:
     # A module's name alone could mean a stranger's file, from another working folder.
-    task = json.dumps([name, registry.module_origin(name), options], sort_keys=True, default=str)
-    return cache_folder() / "named-tasks" / hashlib.sha256(task.encode()).hexdigest()
+    imported = map(registry.module_origin, _imports(name, options))
+    task = [name, registry.module_origin(name), options, *imported]
+    digest = hashlib.sha256(json.dumps(task, sort_keys=True, default=str).encode())
+    return cache_folder() / "named-tasks" / digest.hexdigest()

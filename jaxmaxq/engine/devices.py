@@ -6,7 +6,7 @@ import jax
 import psutil
 
 from jaxmaxq.base.errors import UserError
-from jaxmaxq.compute.xla import devices_of
+from jaxmaxq.compute.xla import devices_of, scalar_device
 from jaxmaxq.config.settings import ComputeSettings
 
 LIFETIMES_PER_CORE = 1024
@@ -20,9 +20,15 @@ class Placement(NamedTuple):
     line: str  # what was chosen, and why
 
 
-def place(settings: ComputeSettings, lifetimes: int) -> Placement:
+def place(settings: ComputeSettings, lifetimes: int, is_hosted: bool = False) -> Placement:
     """For generations of so many `lifetimes`."""
     default, cores = tuple(jax.local_devices()), settings.threads or usable_cores()
+    if is_hosted:
+        if settings.device not in ("auto", "cpu") or (settings.lanes or 1) > 1:
+            fault = "A hosted environment trains on the CPU, in one lane for each process"
+            raise UserError(f"{fault}. Remove compute.device and compute.lanes.")
+        line = f"Training on the CPU, with the environment in {cores} process{'es' * (cores > 1)}."
+        return Placement((scalar_device(),), cores, line)
     wanted, least = settings.device, cores * LIFETIMES_PER_CORE
     if wanted == "auto":
         devices = default if lifetimes >= least else devices_of("cpu") or default

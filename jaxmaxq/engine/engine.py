@@ -18,6 +18,7 @@ from jaxmaxq.compute.xla import Program, compile_fastest
 from jaxmaxq.config.settings import ComputeSettings
 from jaxmaxq.config.setup import Setup
 from jaxmaxq.engine.devices import place
+from jaxmaxq.engine.hosting import HostedLifetimes
 from jaxmaxq.engine.jobs import example_job
 from jaxmaxq.engine.paging import PagedStore
 from jaxmaxq.engine.store import DeviceStore, HostStore, Store
@@ -69,11 +70,15 @@ class Engine:
     """
 
     def __init__(self, model: Model, settings: ComputeSettings, jobs: int) -> None:
-        devices, self._threads, self.line = place(settings, jobs)
+        self._host = model.task.environment.host
+        devices, self._threads, self.line = place(settings, jobs, is_hosted=bool(self._host))
         self._model, self.device, self._paged = model, devices[0], False
         self._sharding = NamedSharding(Mesh(devices, ("runs",)), PartitionSpec("runs"))
         on_cpu = self.device.platform == "cpu"
-        if on_cpu and len(devices) == 1:  # many small blocks, on a thread for each core
+        if self._host:  # a thread hands each job to a process
+            self._resident, self.lanes, self._capacity = False, 1, 1
+            self._host.start(min(self._threads, jobs))
+        elif on_cpu and len(devices) == 1:  # many small blocks, on a thread for each core
             self._resident, self.lanes = False, settings.lanes or 1
             self._capacity = self.lanes * int(np.clip(CPU_BLOCK_BYTES // model.bytes_each, 2, 32))
             if self.lanes == 1 and model.layout.paged:
@@ -133,6 +138,11 @@ class Engine:
         pool, blocks = ThreadPoolExecutor(self._threads), self._blocks(store, rows, lengths)
         try:
             chosen, scores = concatenate(list(pool.map(run_block, blocks)))
+        except BaseException:
+            if self._host:  # or the other threads would wait for their lifetimes
+                pool.shutdown(wait=False, cancel_futures=True)
+                self._host.close()
+            raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
         return pick(scores, np.argsort(chosen))
@@ -163,7 +173,11 @@ def individuals_that_fit(device: jax.Device, model: Model) -> int:
 
 
 @lru_cache(maxsize=8)
-def _compile(model: Model, lanes: int, capacity: int, sharding: NamedSharding) -> Program:
+def _compile(
+    model: Model, lanes: int, capacity: int, sharding: NamedSharding
+) -> Program | HostedLifetimes:
+    if model.task.environment.host:
+        return HostedLifetimes(model)
     shards = sharding.num_devices
 
     def per_shard(run: Callable[..., Tree]) -> Callable[..., Tree]:

@@ -46,7 +46,7 @@ def make_rates(model: Model, learning: LearningSettings, frozen: Collection[int]
         "gamma": usual_gamma if learning.gamma is None else learning.gamma,
         "exploring_depth": model.nodes.levels,
     }
-    for name in ("beta_max", "leaf_beta", "epsilon", "epsilon_max"):
+    for name in ("beta_max", "leaf_beta", "epsilon", "epsilon_max", "bonus"):
         numbers[name] = getattr(learning, name)
     flags: Tree = dict.fromkeys(["curious", "greedy", "polling", "falls_back"], np.array(False))
     return Rates(**flags | {name: np.array(x, np.float32) for name, x in numbers.items()})

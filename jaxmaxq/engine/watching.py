@@ -13,6 +13,7 @@ from jaxmaxq.base.arrays import Tree, concatenate, pick
 from jaxmaxq.compute import bitsets
 from jaxmaxq.compute.streams import without_keys
 from jaxmaxq.compute.xla import compile_fastest, scalar_device
+from jaxmaxq.engine.hosting import HostedLifetimes
 from jaxmaxq.engine.jobs import example_job
 from jaxmaxq.lifetime.job import Job, is_over
 from jaxmaxq.lifetime.trials import Life, begin, current_rates, tick, turn_over
@@ -27,7 +28,10 @@ STRIDE = 128  # ticks in one call
 
 
 class Ticks(NamedTuple):
-    """[T] A trial has one for each step, and then a last one at which nobody acts."""
+    """[T] A trial has one for each step, and then a last one at which nobody acts.
+
+    In place of a hosted environment's `state` stands the request that led to it.
+    """
 
     trial: Array
     state: Tree  # the environment's, before the step; a random key comes as its data
@@ -46,12 +50,7 @@ class Ticks(NamedTuple):
 
 def watch(model: Model, job: Job, learner: LearnerState, most_ticks: float = np.inf) -> list[Ticks]:
     """The counted trials. The last is cut short at `most_ticks`, or if the root cannot run."""
-    start, advance = _compile(model)
-    life, strides = start(job, model.stacked(learner)), list[Ticks]()
-    while not is_over(job, jax.device_get(life.tally)) and len(strides) * STRIDE < most_ticks:
-        life, stride = advance(job, life)
-        strides.append(stride)
-    ticks = concatenate(strides)
+    ticks = _compile(model)(job, model.stacked(learner), most_ticks)
     counted = (job.warm_up <= ticks.trial) & (ticks.trial < job.trials)
     trials = (pick(ticks, ticks.trial == k) for k in np.unique(ticks.trial[counted]))
     return [pick(trial, slice(trial.steps + 1)) for trial in trials]
@@ -62,18 +61,22 @@ def _advance(model: Model, job: Job, life: Life) -> tuple[Life, Ticks]:
 
     def one(before: Life, _: None) -> tuple[Life, Ticks]:
         after = tick(model, job, current_rates(model, job, before), before)
-        return turn_over(model, job, after), Ticks(
-            before.tally.trials,
-            without_keys(before.state),
-            without_keys(model.packing.unpack(before.transition.seen)),
-            before.trial.total,
-            before.transition.terminated,
-            before.transition.truncated,
-            after.agent.stack.node,
-            *_along(model, job, before, after.agent.stack),
-        )
+        return turn_over(model, job, after), _noted(model, job, before.state, before, after)
 
     return lax.scan(one, life, length=STRIDE)
+
+
+def _noted(model: Model, job: Job, state: Tree, before: Life, after: Life) -> Ticks:
+    return Ticks(
+        before.tally.trials,
+        without_keys(state),
+        without_keys(model.packing.unpack(before.transition.seen)),
+        before.trial.total,
+        before.transition.terminated,
+        before.transition.truncated,
+        after.agent.stack.node,
+        *_along(model, job, before, after.agent.stack),
+    )
 
 
 def _along(model: Model, job: Job, life: Life, stack: Stack) -> tuple[Array, Array]:
@@ -95,8 +98,19 @@ def _along(model: Model, job: Job, life: Life, stack: Stack) -> tuple[Array, Arr
 
 
 @lru_cache(maxsize=8)
-def _compile(model: Model) -> tuple[Callable[[Job, Learner], Life], Callable[..., Tree]]:
+def _compile(model: Model) -> Callable[[Job, Learner, float], Ticks]:
+    if model.task.environment.host:
+        return HostedLifetimes(model, partial(_noted, model)).notes
     arguments = example_job(model), model.layout.shapes
     start = compile_fastest(partial(begin, model), arguments, scalar_device()).run
     arguments = arguments[0], start.out_info
-    return start, compile_fastest(partial(_advance, model), arguments, scalar_device()).run
+    advance = compile_fastest(partial(_advance, model), arguments, scalar_device()).run
+
+    def all_ticks(job: Job, learner: Learner, most_ticks: float) -> Ticks:
+        life, strides = start(job, learner), list[Ticks]()
+        while not is_over(job, jax.device_get(life.tally)) and len(strides) * STRIDE < most_ticks:
+            life, stride = advance(job, life)
+            strides.append(stride)
+        return concatenate(strides)
+
+    return all_ticks

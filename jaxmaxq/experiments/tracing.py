@@ -12,9 +12,9 @@ from jaxmaxq.base.arrays import Indices, Tree, pick
 from jaxmaxq.compute import bitsets
 from jaxmaxq.engine.watching import watch
 from jaxmaxq.experiments.cohort import Cohort
+from jaxmaxq.hosting.observations import HostPacking
 from jaxmaxq.maxq.availability import adjacency_of, find_available, with_descendants
 from jaxmaxq.model.model import Model
-from jaxmaxq.policy.observations import HostPacking
 from jaxmaxq.task.graph import ROOT
 
 

@@ -40,7 +40,7 @@ def run(model: Model, lanes: int, jobs: Job, learners: Learner, count: Array) ->
     return _run_in_lanes(model, lanes, jobs, outcomes, count)
 
 
-def _outcome(model: Model, life: Life) -> Outcome:
+def outcome_of(model: Model, life: Life) -> Outcome:
     learner, tally = life.agent.learner, life.tally
     others = jax.tree.leaves((learner.beta, learner.scales, tally.counted_return))
     finite = jnp.isfinite(sum(x.sum() for x in others)) & model.functions.are_finite(
@@ -53,7 +53,7 @@ def _run_in_one_lane(model: Model, jobs: Job, index: Array, outcomes: Outcome) -
     job, learner = get((jobs, outcomes.learners), index)
     life = begin(model, job, learner)
     life = lax.while_loop(lambda x: ~is_over(job, x.tally), partial(advance, model, job), life)
-    return put(outcomes, index, _outcome(model, life))
+    return put(outcomes, index, outcome_of(model, life))
 
 
 class _Lanes(NamedTuple):
@@ -84,7 +84,7 @@ def _run_in_lanes(model: Model, width: int, jobs: Job, outcomes: Outcome, count:
         outcomes = jax.tree.map(
             lambda kept, new: kept.at[places].set(new, mode="drop", unique_indices=True),
             outcomes,
-            jax.vmap(partial(_outcome, model))(life),
+            jax.vmap(partial(outcome_of, model))(life),
         )
         fresh = load(waiting + jnp.cumsum(over) - 1, outcomes.learners)
         return jax.vmap(select)(over, fresh, lanes._replace(life=life)), outcomes

@@ -16,6 +16,7 @@ from jaxmaxq.lifetime.practice import is_abandoned, rates_of_trial
 from jaxmaxq.lifetime.usage import Usage, no_usage, note_calls, note_situation, note_step
 from jaxmaxq.maxq.agent import Agent, init_agent, learn_and_act
 from jaxmaxq.maxq.availability import Adjacency, adjacency_of
+from jaxmaxq.maxq.bonus import none_reached, with_bonus
 from jaxmaxq.maxq.learning import Transition
 from jaxmaxq.model.layout import Learner
 from jaxmaxq.model.model import Model, Rates
@@ -40,15 +41,16 @@ class Life(NamedTuple):
     pages: tuple[Array, Array]  # of random numbers, for the environment and the policy
     tally: Tally  # of the trials before this one
     usage: Usage
+    reached: Array | None  # the events of this trial so far; None unless they pay a bonus
 
 
 def begin(model: Model, job: Job, learner: Learner) -> Life:
-    environment, tally = model.task.environment, no_tally()
-    start = environment.reset(_params(model, job), _trial_key(job, tally.trials))
+    environment, tally = model.task.world, no_tally()
+    start = environment.reset(_params(model, job), trial_key(job, tally.trials))
     return Life(
         init_agent(model, learner),
         adjacency_of(model, job.mask),
-        *_opening(model, start),
+        *opening(model, start),
         no_trial(),
         playing=~is_over(job, tally),
         counts_uses=_counts_uses(job, tally),
@@ -60,6 +62,7 @@ def begin(model: Model, job: Job, learner: Learner) -> Life:
         ),
         tally=tally,
         usage=no_usage(model),
+        reached=none_reached(model),
     )
 
 
@@ -90,6 +93,11 @@ def random_numbers(model: Model, job: Job, life: Life) -> tuple[Life, Array, Arr
 
 def tick(model: Model, job: Job, rates: Rates, life: Life) -> Life:
     """The agent learns and acts, and the environment steps. Between trials, nothing happens."""
+    return take_step(model, job, *decide(model, job, rates, life))
+
+
+def decide(model: Model, job: Job, rates: Rates, life: Life) -> tuple[Life, Array, Array]:
+    """The agent's half of a tick. Also its action, and the environment's noise."""
     life, noise, draws = random_numbers(model, job, life)
     agent, trial, playing = life.agent, life.trial, life.playing
     transition = life.transition._replace(truncated=life.transition.truncated | ~playing)
@@ -98,16 +106,27 @@ def tick(model: Model, job: Job, rates: Rates, life: Life) -> Life:
         agent = agent._replace(learner=agent.learner._replace(scales=scales))
         abandoned = is_abandoned(job, scales, trial, transition.truncated)
         transition = transition._replace(abandoned=abandoned)
+    if life.reached is not None:
+        own = agent.learner.scales, life.reached, transition, trial.steps == 0
+        transition, reached = with_bonus(model, rates, *own)
+        life = life._replace(reached=reached)
     agent, decision = learn_and_act(model, life.adjacency, rates, agent, transition, draws)
     had_to_act = ~transition.terminated & ~transition.truncated
     usage = note_calls(model, life.usage, agent.stack, life.counts_uses)
     usage = note_situation(
         usage, decision.situation, had_to_act & (job.notes > 0), job.policy_key[0]
     )
+    fault = life.fault | decision.fault
+    life = life._replace(agent=agent, playing=decision.acts, fault=fault, usage=usage)
+    return life, decision.action, noise
+
+
+def take_step(model: Model, job: Job, life: Life, action: Array, noise: Array) -> Life:
+    """The environment's half of a tick."""
+    trial, acts = life.trial, life.playing
 
     def step() -> tuple[Tree, Transition]:
-        own = _params(model, job), noise, life.state, decision.action
-        result = TimeStep(*model.task.environment.step(*own))
+        result = TimeStep(*model.task.world.step(_params(model, job), noise, life.state, action))
         return result.state, Transition(
             model.packing.pack(result.observation),
             jnp.asarray(result.reward, jnp.float32),
@@ -115,22 +134,15 @@ def tick(model: Model, job: Job, rates: Rates, life: Life) -> Life:
             jnp.asarray(result.truncated, bool) | (trial.steps + 1 >= job.cutoff),
         )
 
-    state, outcome = lax.cond(decision.acts, step, lambda: (life.state, life.transition))
-    trial = select(decision.acts, trial.after(outcome.reward, job.cutoff), trial)
-    return life._replace(
-        agent=agent,
-        state=state,
-        transition=outcome,
-        trial=trial,
-        playing=decision.acts,
-        fault=life.fault | decision.fault,
-        usage=note_step(usage, decision.acts, outcome.reward, trial.steps * outcome.terminated),
-    )
+    state, outcome = lax.cond(acts, step, lambda: (life.state, life.transition))
+    trial = select(acts, trial.after(outcome.reward, job.cutoff), trial)
+    usage = note_step(life.usage, acts, outcome.reward, trial.steps * outcome.terminated)
+    return life._replace(state=state, transition=outcome, trial=trial, usage=usage)
 
 
 def turn_over(model: Model, job: Job, life: Life) -> Life:
     """If a trial has had its last tick, it is counted, and the next one starts."""
-    environment, transition = model.task.environment, life.transition
+    environment, transition = model.task.world, life.transition
     stops = ~life.playing & ~is_over(job, life.tally)
     finished = stops & (transition.terminated | transition.truncated)
     tally = _count(model, job, life, finished, is_practice(job, life.tally))._replace(
@@ -138,12 +150,12 @@ def turn_over(model: Model, job: Job, life: Life) -> Life:
         steps=life.tally.steps + jnp.where(stops, life.trial.steps, 0),
         functional=life.tally.functional & (finished | ~stops),
     )
-    params, key = _params(model, job), _trial_key(job, tally.trials)
+    params, key = _params(model, job), trial_key(job, tally.trials)
     start = environment.reset(params, key)
     if environment.restart is not None:
         start = select(transition.terminated, environment.restart(params, key, life.state), start)
     starts = stops & ~is_over(job, tally)
-    fresh, old = (*_opening(model, start), no_trial()), (life.state, transition, life.trial)
+    fresh, old = (*opening(model, start), no_trial()), (life.state, transition, life.trial)
     state, transition, trial = select(starts, fresh, old)
     return life._replace(
         state=state,
@@ -193,7 +205,7 @@ def first_transition(model: Model, observation: Tree) -> Transition:
     return Transition(model.packing.pack(observation), jnp.float32(0), false, false)
 
 
-def _opening(model: Model, start: tuple[Tree, Tree]) -> tuple[Tree, Transition]:
+def opening(model: Model, start: tuple[Tree, Tree]) -> tuple[Tree, Transition]:
     state, observation = start
     return jax.tree.map(jnp.asarray, state), first_transition(model, observation)
 
@@ -202,5 +214,5 @@ def _params(model: Model, job: Job) -> Tree:
     return with_keys(job.params, model.task.environment.params)
 
 
-def _trial_key(job: Job, trial: Array) -> Array:
+def trial_key(job: Job, trial: Array) -> Array:
     return jax.random.fold_in(streams.as_key(job.environment_key), 2 * trial)

@@ -37,6 +37,7 @@ class Rates(NamedTuple):
     epsilon: Array
     epsilon_max: Array  # in practice, under the robust rule
     exploring_depth: Array  # subtasks that lie deeper in the graph do not explore
+    bonus: Array  # in stakes; see `maxq.bonus`
     curious: Array  # the root chooses by its curiosity
     greedy: Array  # never explore
     polling: Array  # choose afresh from the root at every step
@@ -67,7 +68,7 @@ class Model:
         planes = {part.slot: part.planes for part in parts}
         self.averages = np.array([VISITS in own for own in planes.values()])
         self.has_unshaped = np.array([SECOND in own and k != ROOT for k, own in planes.items()])
-        self.packing = Packing(task.environment.shapes()[1])
+        self.packing = Packing(task.world.shapes()[1])
         self.readers, self.leaves = Readers(task.graph, nodes, robust), Leaves(task.graph, nodes)
         encoder, choices = self.readers.encoder, len(nodes.chooser)
         self.functions = ValueFunctions(parts, choices, encoder, self.packing)
@@ -79,6 +80,11 @@ class Model:
     def reading_shapes(self) -> Reading:
         sight = jax.eval_shape(self.sight, np.zeros(self.graph.width, bool))
         return jax.eval_shape(self.read, self.packing.zeros(), sight)
+
+    @cached_property
+    def observed(self) -> Packing:
+        """Of the environment's own observations. `packing` is of any features that replace them."""
+        return Packing(self.task.environment.shapes()[1]) if self.task.features else self.packing
 
     @property
     def bytes_each(self) -> int:

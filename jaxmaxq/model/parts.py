@@ -6,6 +6,7 @@ from contextlib import suppress
 import numpy as np
 
 from jaxmaxq.approximators.abstraction import hideable
+from jaxmaxq.approximators.auto_sum import AutoSum
 from jaxmaxq.approximators.groups import FIRST, SECOND, VISITS, Part
 from jaxmaxq.approximators.linear import RBF, Linear, Sum, Table
 from jaxmaxq.base.errors import UserError, suggest
@@ -53,6 +54,7 @@ def _parts_of(
         spare = sorted(discrete, key=lambda x: -x.levels)[graph.genes.most[slot] :] if picks else []
         held = [x for x in inputs if x not in spare]
         is_built_in = isinstance(approximator, RBF | Table | Sum)
+        is_built_in |= isinstance(approximator, AutoSum) and not genes  # its terms have no genes
         if is_built_in and isinstance(function := approximator.build(held, len(outputs)), Linear):
             candidates = discrete if spare else []
             yield from (Part(term, *where, [VISITS], candidates) for term in function.terms)

@@ -13,16 +13,16 @@ from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import expanded, write_file
 from jaxmaxq.compute.arrays import take
+from jaxmaxq.hosting.observations import leaves_of_plain, plain
 from jaxmaxq.model.model import Model
-from jaxmaxq.policy.acting import PolicyParams, act
-from jaxmaxq.policy.observations import leaves_of_plain, plain
+from jaxmaxq.policy.acting import PolicyParams, act, state_size
 
 PLATFORMS = "cpu", "cuda", "rocm", "tpu"
 
 
 def write(path: str | Path, model: Model, params: PolicyParams, names: Sequence[str]) -> None:
     """`names` are those of the nodes."""
-    path, example = expanded(path), model.packing.example
+    path, example = expanded(path), model.observed.example
     lines = np.array([b"", *(f"{name}\n".encode() for name in names)])
     letters = lines.view(np.uint8).reshape(len(lines), -1)
 
@@ -30,9 +30,9 @@ def write(path: str | Path, model: Model, params: PolicyParams, names: Sequence[
         leaves = leaves_of_plain(example, observation)
         observation = jax.tree.unflatten(jax.tree.structure(example), leaves)
         state, action, _ = act(model, jax.tree.map(jnp.asarray, params), state, observation, step)
-        return state, action, take(letters, state)
+        return state, action, take(letters, state[: model.nodes.levels])
 
-    state, step = (jax.ShapeDtypeStruct(shape, np.int32) for shape in [(model.nodes.levels,), ()])
+    state, step = (jax.ShapeDtypeStruct(shape, np.int32) for shape in [(state_size(model),), ()])
     try:
         export = jax.export.export(jax.jit(champion), platforms=PLATFORMS)
         with _without_source_locations():

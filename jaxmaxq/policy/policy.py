@@ -17,11 +17,11 @@ from jaxmaxq.config.layers import from_mapping
 from jaxmaxq.config.request import Request
 from jaxmaxq.config.setup import Setup, resolve
 from jaxmaxq.engine.jobs import Purpose, example_job, generator, policy_rates
+from jaxmaxq.hosting.observations import HostPacking, described
 from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.model.model import Model
 from jaxmaxq.policy import exporting
-from jaxmaxq.policy.acting import PolicyParams, act
-from jaxmaxq.policy.observations import HostPacking, described
+from jaxmaxq.policy.acting import PolicyParams, act, state_size
 from jaxmaxq.storage.identity import check_fit, layout
 from jaxmaxq.task.task import Task
 
@@ -39,28 +39,31 @@ class Policy:
 
     def __init__(self, model: Model, params: PolicyParams) -> None:
         self.hierarchy = model.graph.hierarchy(np.asarray(params.mask))
-        self.observation = described(model.packing.example)
+        self.observation = described(model.observed.example)
         labels = model.graph.labels(np.asarray(params.mask))
         self._names = [labels[slot] for slot in model.nodes.slot]  # of each node
         self._model, self._params = model, params
         small = _packing(model).pack(params._replace(learner=None))
         self._fixed = jax.device_put([small, *jax.tree.leaves(params.learner)], scalar_device())
-        self._packing, self._step = HostPacking(model.packing.example), 0
+        self._packing, self._step = HostPacking(model.observed.example), 0
+        self._encode, self._state_size = model.task.environment.encode, state_size(model)
         self.reset()
 
     def reset(self) -> None:
         """Start a trial."""
-        self._calls = np.zeros(self._model.nodes.levels, np.int32)
+        self._state = np.zeros(self._state_size, np.int32)
 
     def act(self, observation: Tree) -> Any:
         """The environment's action: a Python number if it is one number, or else an array."""
-        own = self._calls.tobytes() + np.int32(self._step).tobytes()
-        words = self._packing.pack(observation, before=own)
-        calls, action, fault = _compile(self._model).run(words, *self._fixed)
-        self._calls, self._step = np.asarray(calls), (self._step + 1) % 2**31
-        if not self._calls[0]:
+        own = self._state.tobytes() + np.int32(self._step).tobytes()
+        words = self._packing.pack(self._encode(observation) if self._encode else observation, own)
+        state, action, fault = _compile(self._model).run(words, *self._fixed)
+        self._state, self._step = np.asarray(state), (self._step + 1) % 2**31
+        if not self._state[0]:
             if fault:
-                raise self._model.explain(int(fault), jnp.asarray(words[len(calls) + 1 :]))
+                features = self._state[self._model.nodes.levels :]
+                seen = features if len(features) else words[len(state) + 1 :]
+                raise self._model.explain(int(fault), jnp.asarray(seen))
             raise UserError("No leaf of the task can run at this observation.")
         action = np.asarray(action)
         return action if action.ndim else action.item()
@@ -68,7 +71,8 @@ class Policy:
     @property
     def running(self) -> list[str]:
         """The subtasks that took the last action, from the root down."""
-        return [self._names[call - 1] for call in self._calls.tolist() if call]
+        calls = self._state[: self._model.nodes.levels].tolist()
+        return [self._names[call - 1] for call in calls if call]
 
     def export(self, path: str | Path) -> None:
         """Write it as a `jax.export` file, which runs without this package or the task."""
@@ -118,13 +122,13 @@ def _compile(model: Model) -> Program:
 
     A call's time is mostly that of handing over its arguments, so the small ones come packed.
     """
-    levels, (weights, structure) = model.nodes.levels, jax.tree.flatten(model.layout.shapes)
+    size, (weights, structure) = state_size(model), jax.tree.flatten(model.layout.shapes)
 
     def act_on_words(words: Array, small: Array, *weights: Array) -> tuple[Array, ...]:
-        calls, step, seen = words[:levels], words[levels], words[levels + 1 :]
+        state, step, seen = words[:size], words[size], words[size + 1 :]
         own = _packing(model).unpack(small)._replace(learner=jax.tree.unflatten(structure, weights))
-        return act(model, own, calls, model.packing.unpack(seen), step)
+        return act(model, own, state, model.observed.unpack(seen), step)
 
-    words = np.zeros(levels + 1 + len(model.packing.zeros()), np.int32)
+    words = np.zeros(size + 1 + len(model.observed.zeros()), np.int32)
     arguments = words, _packing(model).zeros(), *weights
     return compile_fastest(act_on_words, arguments, scalar_device())

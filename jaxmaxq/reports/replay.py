@@ -16,6 +16,7 @@ from jaxmaxq.policy.policy import Champions
 from jaxmaxq.reports.page import rounded
 from jaxmaxq.reports.scenes import Scenes, scenes_of
 from jaxmaxq.task.environment import Environment
+from jaxmaxq.task.shapes import Image
 
 TRIALS, MOST_TICKS = (8, 64), 50_000  # of the lifetime that is watched
 MOST_FRAMES = 2001  # of a trial that is replayed
@@ -49,7 +50,7 @@ class Replay(TypedDict):
 
 
 def record(champions: Champions, run: int) -> Replay:
-    model, environment = champions.setup.model, champions.setup.task.environment
+    model, environment = champions.setup.model, champions.setup.task.world
     watched = watch(model, _lifetime(champions, run), pick(champions.learners, run), MOST_TICKS)
     watched = [ticks for ticks in watched if ticks.steps]
     by_steps = champions.setup.task.fitness == "steps"
@@ -57,7 +58,7 @@ def record(champions: Champions, run: int) -> Replay:
     places = {"median": (len(watched) - 1) // 2, "best": 0, "worst": len(watched) - 1}
     names = {place: name for name, place in reversed(places.items())}
     chosen = {names[k]: watched[k] for k in dict.fromkeys(places.values()) if watched}
-    scenes, no_scene = _draw(environment, chosen)
+    scenes, no_scene = _draw(environment.held_out(), chosen)
     labels = model.graph.labels(champions.masks[run])
     return Replay(
         watched=len(watched),
@@ -72,8 +73,8 @@ def _lifetime(champions: Champions, run: int) -> Job:
     setup, own = champions.setup, [champions.setup.runs[run]]
     rates = policy_rates(setup.model, own, champions.greedy[run], setup.config.evaluation.polling)
     masks, trials = champions.masks[None, None, run], np.clip(own[0].evolution.trials, *TRIALS)
-    stream = Purpose.HELD_OUT, 0
-    return pick(jobs_by_run(setup.task.environment, own, stream, masks, rates, trials=trials), 0)
+    world, stream = setup.task.environment.held_out(), (Purpose.HELD_OUT, 0)
+    return pick(jobs_by_run(world, own, stream, masks, rates, trials=trials), 0)
 
 
 def _use(model: Model, labels: list[str], watched: list[Ticks]) -> list[tuple[str, str, float]]:
@@ -87,18 +88,24 @@ def _use(model: Model, labels: list[str], watched: list[Ticks]) -> list[tuple[st
 
 def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str, Scenes], str]:
     """Each trial's scenes, or else why there are none."""
-    if (draw := environment.draw) is None:
+    draw, host = environment.draw, environment.host
+    if host and not host.renders:
+        return {}, "The environment cannot render to an `rgb_array`."
+    if not (draw or host):
         return {}, "The environment has no `draw` function."
     params = as_arrays(environment.params)
 
     def film(ticks: Ticks) -> Scenes:
+        if host:
+            return scenes_of([Image(pixels)] for pixels in host.pictures(ticks.state))
+        assert draw is not None
         steps = range(min(len(ticks.trial), MOST_FRAMES))
         return scenes_of(draw(params, pick(ticks.state, step)) for step in steps)
 
     try:
         return {name: film(ticks) for name, ticks in trials.items()}, ""
     except Exception as error:  # it comes from the user's code, and may be of any kind
-        reason = f"There is no scene, as `draw` failed. {type(error).__name__}: {error}"
+        reason = f"There is no scene, as `{'render' if host else 'draw'}` failed. {type(error).__name__}: {error}"
         warnings.warn(reason, stacklevel=2)
         return {}, reason
 
@@ -106,7 +113,7 @@ def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str,
 def _trial(
     model: Model, labels: list[str], name: str, whole: Ticks, scenes: Scenes | None
 ) -> Trial:
-    ticks = pick(whole, slice(MOST_FRAMES))
+    ticks = pick(whole, slice(len(scenes["frames"]) if scenes else MOST_FRAMES))
     kinds, stack = np.unique(np.stack([ticks.nodes, ticks.edges], 1), axis=0, return_inverse=True)
     running = ticks.nodes != NOBODY
     with np.errstate(invalid="ignore"):  # its values may have diverged

@@ -5,11 +5,11 @@ from typing import Any
 
 import jax
 
+from jaxmaxq.base.arrays import type_and_shape
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.config.fingerprint import ARRANGEMENT, CODE
 from jaxmaxq.config.setup import Setup
 from jaxmaxq.model.model import Model
-from jaxmaxq.task.checks.tracing import type_and_shape
 
 
 def layout(model: Model) -> dict[str, Any]:

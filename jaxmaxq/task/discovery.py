@@ -25,6 +25,17 @@ class Discovered(Composite):
     events: Mapping[str, Reader]
 
 
+@dataclass(frozen=True, kw_only=True)
+class EventSeeking(Composite):
+    """A root that is paid for each event's first time in a trial."""
+
+    events: Mapping[str, Reader]
+
+
+def events_of(subtask: Subtask) -> Mapping[str, Reader]:
+    return subtask.events if isinstance(subtask, Discovered | EventSeeking) else {}
+
+
 def evaluate_conditions(conditions: Tree, event_flags: Tree) -> tuple[Tree, Tree]:
     """Whether a discovered subtask may run, and whether it is at its goal, in NumPy or JAX.
 

@@ -1,14 +1,15 @@
 """An environment is a pair of pure functions."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 from jax.typing import ArrayLike
 
 from jaxmaxq.base.arrays import Tree
+from jaxmaxq.hosting.host import Host
 from jaxmaxq.task.shapes import Shape
 
 
@@ -37,6 +38,11 @@ class Environment:
             key. They are drawn for many steps at once, which is several times faster.
         draw: `(params, state) -> shapes`, from back to front, for replays and previews. It is plain
             Python, and gets NumPy values.
+        heldout_params: In place of `params` for held-out scores and replays, such as to choose
+            layouts that training never meets.
+        encode: From an observation of the package that the world comes from, to this one's arrays.
+            It is plain Python, and a loaded policy applies it to what it is given.
+        host: Set by `hosted`.
     """
 
     reset: Callable[..., tuple[Tree, Tree]]
@@ -46,6 +52,12 @@ class Environment:
     restart: Callable[..., tuple[Tree, Tree]] | None = None
     uniforms: int = 0
     draw: Callable[..., Iterable[Shape]] | None = None
+    heldout_params: Tree = None
+    encode: Callable[[Any], Tree] | None = None
+    host: Host | None = None
+
+    def held_out(self) -> "Environment":
+        return self if self.heldout_params is None else replace(self, params=self.heldout_params)
 
     def shapes(self) -> tuple[Tree, Tree]:
         """The shapes and types of a state and of an observation."""

@@ -33,6 +33,8 @@ def generalist(task: Task, worlds: Sequence[Tree]) -> Task:
     Each world is a value for the environment's `params`, and has their shape. Pretraining stays
     as it was.
     """
+    if task.environment.host:
+        raise UserError("A hosted environment has no params. Let its own reset choose a world.")
     usual = task.environment.params
     shapes = [jax.tree.map(np.shape, params) for params in (usual, *worlds)]
     if len(worlds) == 0 or any(shape != shapes[0] for shape in shapes):
@@ -72,5 +74,5 @@ def _visiting(inner: Environment, params: Worlds) -> Environment:
         assert inner.draw is not None
         return inner.draw(jax.tree.map(lambda x: x[visit.world], worlds.params), visit.state)
 
-    visiting = replace(inner, reset=reset, step=step, params=params)
+    visiting = replace(inner, reset=reset, step=step, params=params, heldout_params=None)
     return replace(visiting, restart=inner.restart and restart, draw=inner.draw and draw)

@@ -48,6 +48,10 @@ class Continuous:
 
     Passing a bound that was left out is an error. Where `known` is false, as for the angle to
     something out of sight, the numbers are ignored.
+
+    With an infinite bound, their range is measured in random play before training. With `loose`,
+    so is that of any number which passes its bounds there, or keeps to a sliver of them. If they
+    are the pixels of an image, `shape` is its height, width and channels.
     """
 
     name: str
@@ -56,6 +60,8 @@ class Continuous:
     high: float = Unset(1)
     size: int = 1
     known: Reader | None = None
+    loose: bool = False
+    shape: tuple[int, int, int] | None = None
 
     def share(self, observation: Tree, argument: ArrayLike, unknown: float) -> Array:
         """[size]: 0 at `low` and 1 at `high`."""

@@ -46,4 +46,13 @@ class Label(NamedTuple):
     color: str | None = None
 
 
-Shape: TypeAlias = Box | Circle | Line | Label
+class Image(NamedTuple):
+    """RGB `pixels` [rows, columns, 3] from 0 to 255, centred on (x, y). They keep their shape."""
+
+    pixels: Any
+    x: SupportsFloat = 0
+    y: SupportsFloat = 0
+    width: SupportsFloat = 1
+
+
+Shape: TypeAlias = Box | Circle | Line | Label | Image

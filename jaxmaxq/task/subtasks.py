@@ -24,7 +24,7 @@ class Subtask:
         parents: The composites that may call it. The root alone has none.
         inputs: What its values depend on.
         approximator: How they are stored. The default is `RBF()`, which is a table if every
-            input is discrete.
+            input is discrete, or `AutoSum()` where that would be too large.
         arguments: Above 1, it takes an argument from 0 to `arguments - 1`, as Navigate(t) does.
         bindings: The ways to call it with an argument. With `{"source": reader}`, a hierarchy
             may hold the child `name(source)`. A reader's own second parameter, if it has one,

@@ -7,6 +7,7 @@ from typing import Literal
 
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.task.environment import Environment
+from jaxmaxq.task.features import Features, with_features
 from jaxmaxq.task.graph import Graph
 from jaxmaxq.task.subtasks import Subtask
 
@@ -34,6 +35,9 @@ class Task:
     """An environment, and the subtasks from which hierarchies for it are built.
 
     Attributes:
+        features: `(observation, last) -> features`, which subtasks then read in place of the
+            observation. `last` is its own last result, or None as a trial starts, so it can
+            remember. A loaded or exported policy computes them too.
         fitness: Whether a hierarchy is judged by a high mean return or by few steps per trial.
             In the latter, a truncated trial counts as the step limit.
         hierarchies: Hierarchies that settings can refer to by name.
@@ -49,6 +53,7 @@ class Task:
     environment: Environment
     subtasks: Sequence[Subtask]
     _: KW_ONLY
+    features: Features | None = None
     fitness: Literal["return", "steps"] = "return"
     hierarchies: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
     pretraining: Sequence[Lesson] = ()
@@ -59,3 +64,10 @@ class Task:
     @cached_property
     def graph(self) -> Graph:
         return Graph(self.subtasks)
+
+    @cached_property
+    def world(self) -> Environment:
+        """The environment as the subtasks observe it."""
+        if self.features is None:
+            return self.environment
+        return with_features(self.environment, self.features)

@@ -99,7 +99,8 @@ class Evaluator:
         task, repeats = self._setup.task, self._setup.config.evaluation.repeats
         masks = np.repeat(masks[:, None], repeats, axis=1)
         limits = {"trials": self._trials, "allowance": allowance, "cutoff": cutoff}
-        jobs = jobs_by_run(task.environment, self._runs, (purpose, 0), masks, rates, **limits)
+        world = task.environment.held_out() if purpose == Purpose.HELD_OUT else task.environment
+        jobs = jobs_by_run(world, self._runs, (purpose, 0), masks, rates, **limits)
         rows = np.arange(len(jobs.trials)) // repeats
         return _pooled(self._engine.run(self._store, rows, jobs, keep=False), len(masks), task)
 

@@ -1,7 +1,7 @@
 """From a request and a folder to a loop that is ready. Most refusals happen here."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import replace
 
 from jaxmaxq.base.arrays import pick
@@ -30,11 +30,13 @@ def started(
 ) -> Iterator[Loop]:
     """It holds the folder's lock. A new run that fails to start leaves nothing behind."""
     own_folder = folder if cluster.is_leader() else None
-    with own_folder.locked() if own_folder else nullcontext():
+    with own_folder.locked() if own_folder else nullcontext(), ExitStack() as held:
         if resumed := resume and _stored_run(folder, request):
             setup, checkpoint = reopen(resumed, request, tell)
         else:
             setup, checkpoint = resolve(request), None
+        if host := setup.task.environment.host:
+            held.callback(host.close)
         check_memory(setup)
         if own_folder:
             if not resumed:

@@ -11,27 +11,31 @@ from jaxmaxq_envs.from_gymnax.adapter import Gymnax
 
 __all__ = ["Gymnax", "make_task"]
 
-MAX_RBF_INPUTS = 4
+MAX_RBF_INPUTS, CENTERS = 4, 9
 
 
 def make_task(
     id: str = "MountainCar-v0",
     approximator: Literal["rbf", "network"] | None = None,
-    centers: Annotated[int, Field(ge=2)] = 9,
+    centers: Annotated[int, Field(ge=2)] | None = None,
     params: dict[str, Any] | None = None,
+    kwargs: dict[str, Any] | None = None,
 ) -> Task:
     """MountainCar comes with subtasks. Any other has a root alone; add your own with `Gymnax`.
 
     Args:
         id: As for `gymnax.make`.
-        approximator: By default RBFs for up to four observed numbers, and a network for more.
-        centers: RBFs along each number.
+        approximator: One RBF grid or a network, under the paper's rule, in place of an `AutoSum`.
+        centers: RBFs along each number. Given alone, it means a network for more than four.
         params: Changes to the environment's default parameters.
+        kwargs: For its constructor.
     """
-    adapter = Gymnax(id, params)
+    adapter = Gymnax(id, params, kwargs)
+    if approximator is None and centers is None and id != "MountainCar-v0":
+        return adapter.task()
     small = sum(x.size for x in adapter.inputs if isinstance(x, Continuous)) <= MAX_RBF_INPUTS
     uses_rbf = small if approximator is None else approximator == "rbf"
-    function = RBF(centers) if uses_rbf else Network()
+    function = RBF(centers or CENTERS) if uses_rbf else Network()
     rate, epsilon = (0.5, 0.02) if uses_rbf else (0.1, 0.2)
     defaults: dict[str, dict[str, Any]] = {
         "learning": {

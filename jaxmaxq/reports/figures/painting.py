@@ -17,9 +17,10 @@ from jaxmaxq.base.errors import UserError
 from jaxmaxq.config.layers import Layer, to_config
 from jaxmaxq.config.request import Request, TaskLike, find_task
 from jaxmaxq.engine.jobs import as_arrays
+from jaxmaxq.hosting.messages import reset_request
 from jaxmaxq.reports.figures.chart import Chart
-from jaxmaxq.reports.scenes import Scenes, scenes_of
-from jaxmaxq.task.shapes import Shape
+from jaxmaxq.reports.scenes import Scenes, pixels_of, scenes_of
+from jaxmaxq.task.shapes import Image, Shape
 
 INK = "#30343a"
 POINTS_PER_WIDTH = 3.0  # a hundredth of a picture that is about four inches across
@@ -29,12 +30,17 @@ def preview(task: TaskLike = None, *layers: Layer, seed: int = 0) -> Chart:
     """A task at the start of a trial, such as `preview({"arena": "mine.yaml"})`."""
     task, _, settings = find_task(Request.of(task, Layer({"seed": seed}), *layers))
     environment, key = task.environment, jax.random.key(to_config(settings).seed)
-    if environment.draw is None:
+    if environment.host and environment.host.renders:
+        request = reset_request(jax.random.bits(key, dtype="uint32"), np.zeros(2, np.int32))
+        shapes: Iterable[Shape] = list(map(Image, environment.host.pictures(np.array([request]))))
+    elif environment.draw is not None:
+        params = as_arrays(environment.params)
+        state, _ = jax.jit(environment.reset)(params, key)
+        shapes = environment.draw(params, pick(as_arrays(state), ()))
+    else:
         raise UserError("The task's environment has no `draw` function.")
-    params = as_arrays(environment.params)
-    state, _ = jax.jit(environment.reset)(params, key)
     chart = Chart.blank(5, 5)
-    paint(chart.figure.subplots(), environment.draw(params, pick(as_arrays(state), ())))
+    paint(chart.figure.subplots(), shapes)
     return chart
 
 
@@ -52,6 +58,10 @@ def paint_backdrop(axes: Axes, scenes: Scenes) -> None:
 
 def paint_shape(axes: Axes, shape: dict[str, Any], layer: int = 1) -> Artist:
     """Within a `layer`, later shapes cover earlier ones."""
+    if shape["kind"] == "Image":
+        x, y, width, height = (shape[name] for name in ("x", "y", "width", "height"))
+        extent = x - width / 2, x + width / 2, y - height / 2, y + height / 2
+        return axes.imshow(pixels_of(shape), extent=extent, zorder=layer)
     if not is_color_like(color := shape["color"] or INK):
         raise UserError(f"'{color}' is no colour. Use a CSS name, or '#rrggbb'.")
     style: dict[str, Any] = {"color": color, "linewidth": 0, "zorder": layer}

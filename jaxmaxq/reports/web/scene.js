@@ -23,6 +23,7 @@ function drawScenes(container, { shapes, backdrop, frames, bounds }, colorAt) {
       return label;
     }
     const [width, height] = [Math.abs(shape.width) * unit, Math.abs(shape.height) * unit];
+    if (shape.kind === "Image") return svg("image", { x: x - width / 2, y: y - height / 2, width, height, href: shape.url, style: "image-rendering: pixelated" });
     return svg("rect", { x: x - width / 2, y: y - height / 2, width, height, fill: color });
   }
 

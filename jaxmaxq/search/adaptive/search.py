@@ -21,9 +21,6 @@ from jaxmaxq.search.records import Notes, Records
 from jaxmaxq.search.selection import fittest
 from jaxmaxq.search.stopping import cutoffs
 
-OVERDRAFT = 0.1
-"""The share by which a run may pass its budget."""
-
 STEADY_GENERATIONS = 64
 """A generation has `search.steps` for each place. After so many generations' steps, all lifetimes
 grow with the square root of the steps spent."""
@@ -205,8 +202,8 @@ class AdaptiveSearch:
     def _affordable(self, past: Past, allowance: Indices) -> Indices:
         """A lifetime's last trial may go on until the cutoff, as may the last of its practice."""
         overrun = cutoffs(self._setup, past)[:, None] * (2 if self._setup.model.robust else 1)
-        budget = np.array([run.evolution.budget for run in past.runs])
-        room = (budget * (1 + OVERDRAFT) - past.env_steps)[:, None]
+        most = np.array([x.evolution.budget * (1 + x.evolution.overdraft) for x in past.runs])
+        room = (most - past.env_steps)[:, None]
         excess = np.cumsum(allowance + overrun * (allowance > 0), axis=1) - room
         left = np.clip(allowance - excess, 0, allowance).astype(int)
         left[:, 0] = np.maximum(left[:, 0], 1)

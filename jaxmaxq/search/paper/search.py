@@ -12,10 +12,13 @@ from jaxmaxq.search.paper.breeding import Rules, breed, random_masks
 from jaxmaxq.search.records import Notes, Records
 from jaxmaxq.search.selection import fittest
 
+GROWTH = 0.05
+"""See `evolution.steps`."""
+
 
 class PaperSearch:
     def __init__(self, setup: Setup) -> None:
-        self._graph = setup.task.graph
+        self._graph, self._step_limit = setup.task.graph, setup.task.environment.step_limit
 
     def populate(self, run: Run, masks: Mask, learners: LearnerState) -> None:
         rng = generator(run.seed, Purpose.FIRST_POPULATION)
@@ -32,12 +35,20 @@ class PaperSearch:
             drawn = draws[k, :size, :, : 1 + own.tournament]
             drawn[:] = breeding.random(drawn.shape)
             keys[k, :size] = draw_keys(living, size)
-            trials[k, :size], warm_up[k] = own.trials, own.trials - own.counted
+            count = self._trials_for_steps(past, k) if own.steps else own.trials
+            trials[k, :size], warm_up[k] = count, count * (own.trials - own.counted) // own.trials
         each = [(own.elite_count, own.may_shrink, own.always_reset) for own in settings]
         rules = Rules(*map(np.array, zip(*each, strict=True)))
         offspring = breed(self._graph, past.latest.masks, past.latest.merit, rules, draws)
         allowance, pace = np.full(shape, UNLIMITED), np.ones(shape)
         return Proposal(*offspring, trials, warm_up, allowance, pace, keys)
+
+    def _trials_for_steps(self, past: Past, run: int) -> int:
+        """For one hierarchy alone. It nears the budget by thirds, as trials may grow longer."""
+        own, spent = past.runs[run].evolution, int(past.env_steps[run])
+        steps = min(max(own.steps or 0, GROWTH * spent), (own.budget - spent) / 3)
+        last = np.nan_to_num(past.latest.mean_steps[run, 0], nan=self._step_limit)
+        return max(int(steps / last), 1 + (own.counted < own.trials))
 
     def judge(self, past: Past, proposal: Proposal, lifetimes: Lifetimes) -> tuple[Records, Notes]:
         return as_records(proposal, lifetimes), past.notes

@@ -1,5 +1,6 @@
 """Finds the faults in a task's description, and explains them, before anything trains."""
 
+import math
 from functools import partial
 from numbers import Integral
 
@@ -10,7 +11,7 @@ import numpy as np
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.task.checks.tracing import NUMBER, TRUTH, WHOLE, expect, expect_same, explained, trace
-from jaxmaxq.task.discovery import Discovered
+from jaxmaxq.task.discovery import events_of
 from jaxmaxq.task.environment import TimeStep
 from jaxmaxq.task.graph import ROOT
 from jaxmaxq.task.inputs import Continuous, Discrete, read
@@ -42,7 +43,7 @@ def check_description(task: Task) -> None:
 
 def step_arguments(task: Task) -> tuple[Tree, ...]:
     """Stand-ins with which to trace the environment's `step`."""
-    environment, zero = task.environment, np.int32(0)
+    environment, zero = task.world, np.int32(0)
     state, observation = environment.shapes()
     leaves = task.graph.leaves.values()
     actions = [jax.eval_shape(leaf.act, observation, zero, zero) for leaf in leaves]
@@ -66,8 +67,10 @@ def _check_declarations(subtask: Subtask) -> None:
     for x in subtask.all_inputs():
         if isinstance(x, Discrete) and not _is_count(x.levels):
             raise UserError(f"The input '{x.name}' of '{name}' needs `levels` of 1, 2, 3 or more.")
-        if isinstance(x, Continuous) and not -np.inf < x.low < x.high < np.inf:
-            raise UserError(f"The input '{x.name}' of '{name}' needs a finite `low` below `high`.")
+        if isinstance(x, Continuous) and not x.low < x.high:
+            raise UserError(f"The input '{x.name}' of '{name}' needs a `low` below `high`.")
+        if isinstance(x, Continuous) and x.shape and math.prod(x.shape) != x.size:
+            raise UserError(f"The input '{x.name}' of '{name}' has a `shape` of another `size`.")
     if approximator and (isinstance(approximator, type) or not hasattr(approximator, "build")):
         raise UserError(f"The approximator of '{name}' must be one such as RBF() or Table().")
     if isinstance(subtask, Leaf) and subtask.choices < 1:
@@ -79,9 +82,15 @@ def _check_functions(task: Task) -> None:
     start = trace("reset", environment.reset, environment.params, key)
     if not isinstance(start, tuple) or len(start) != 2:
         raise UserError("reset must return (state, observation).")
-    state, observation = start
-    if not jax.tree.leaves(observation):
+    if not jax.tree.leaves(start[1]):
         raise UserError("reset's observation holds no array.")
+    if task.features is not None:
+        first = trace("`features`", task.features, start[1], None)
+        later = trace("`features`", task.features, start[1], first)
+        expect_same("The result of `features` after a step", later, "its first", first)
+        environment = task.world
+        start = environment.shapes()
+    state, observation = start
     for subtask in task.graph.subtasks:
         _check_readers(subtask, observation)
     _check_actions(task, observation)
@@ -95,10 +104,11 @@ def _check_functions(task: Task) -> None:
     if environment.restart is not None:
         again = trace("restart", environment.restart, environment.params, key, state)
         expect_same("restart's result", again, "reset's", start)
-    for k, lesson in enumerate(task.pretraining, 1):
-        if lesson.params is not None:
-            own, usual = jax.eval_shape(lambda x: x, (lesson.params, environment.params))
-            expect_same(f"The params of lesson {k}", own, "the environment's", usual)
+    others = {f"The params of lesson {k}": x.params for k, x in enumerate(task.pretraining, 1)}
+    for what, params in (others | {"heldout_params": environment.heldout_params}).items():
+        if params is not None:
+            own, usual = jax.eval_shape(lambda x: x, (params, environment.params))
+            expect_same(what, own, "the environment's", usual)
 
 
 def _check_readers(subtask: Subtask, observation: Tree) -> None:
@@ -107,8 +117,7 @@ def _check_readers(subtask: Subtask, observation: Tree) -> None:
         readers += [(name, getattr(subtask, name), TRUTH) for name in ("goal", "failure")]
         if callable(subtask.pseudo_reward):
             readers.append(("pseudo_reward", subtask.pseudo_reward, NUMBER))
-        if isinstance(subtask, Discovered):
-            readers += [(f"event '{k}'", reader, TRUTH) for k, reader in subtask.events.items()]
+        readers += [(f"event '{k}'", reader, TRUTH) for k, reader in events_of(subtask).items()]
     elif isinstance(subtask, Leaf):
         readers.append(("`active`", subtask.active, TRUTH))
         if subtask.reward is not None:

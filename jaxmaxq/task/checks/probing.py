@@ -7,19 +7,18 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array, lax
+from jax import Array
 from jax.typing import ArrayLike
 
 from jaxmaxq.base.arrays import Tree
 from jaxmaxq.base.errors import UserError
-from jaxmaxq.compute.xla import UNOPTIMIZED, scalar_device
 from jaxmaxq.task.environment import TimeStep
 from jaxmaxq.task.inputs import Continuous, Unset, read
+from jaxmaxq.task.random_play import STEPS, in_random_play
 from jaxmaxq.task.ranges import GIVE_BOUNDS, limits
 from jaxmaxq.task.subtasks import Composite, Leaf, Subtask
 from jaxmaxq.task.task import Task
 
-TRIALS, STEPS = 16, 256
 STATIC = {"static": True}
 
 NARROWEST = 0.1
@@ -39,28 +38,15 @@ class Reading:
 def probe(task: Task) -> None:
     """Check that every number that learning would read is finite and in range."""
 
-    def step(params: Tree, now: tuple[Tree, Tree], key: Array) -> tuple[Tree, Tree]:
-        state, observation = now
-        result = _act_at_random(task, params, key, state, observation)
-        readings = [Reading("The reward", jnp.asarray(result.reward))]
+    def readings(observation: Tree, result: TimeStep) -> list[Reading]:
+        found = [Reading("The reward", jnp.asarray(result.reward))]
         for slot, subtask in enumerate(task.graph.subtasks):
             own = partial(_where_active, task, slot, observation, result)
-            readings += jax.vmap(own)(jnp.arange(subtask.arguments))
-        return result[:2], (readings, jnp.asarray(result.terminated) | result.truncated)
+            found += jax.vmap(own)(jnp.arange(subtask.arguments))
+        return found
 
-    def trial(params: Tree, key: Array) -> Tree:
-        keys = jax.random.split(key, 1 + min(STEPS, task.environment.step_limit))
-        return lax.scan(partial(step, params), task.environment.reset(params, keys[0]), keys[1:])[1]
-
-    @partial(jax.jit, compiler_options=UNOPTIMIZED)
-    def trials(params: Tree) -> Tree:
-        return lax.map(partial(trial, params), jax.random.split(jax.random.key(0), TRIALS))
-
-    with jax.default_device(scalar_device()):
-        readings, over = jax.device_get(trials(task.environment.params))
-    within_trial = np.cumsum(over, axis=1) - over == 0
-    for reading in readings:
-        _judge(reading, reading.value[within_trial][reading.is_read[within_trial]])
+    for reading in in_random_play(task, readings):
+        _judge(reading, reading.value[reading.is_read])
 
 
 def _judge(reading: Reading, values: np.ndarray) -> None:
@@ -73,20 +59,6 @@ def _judge(reading: Reading, values: np.ndarray) -> None:
             span = f"stayed between {own.min():.3g} and {own.max():.3g} in random play"
             fault = f"{span}, too little of the default bounds of -1 and 1"
             raise UserError(f"{reading.name} {fault}. {GIVE_BOUNDS}")
-
-
-def _act_at_random(
-    task: Task, params: Tree, key: Array, state: Tree, observation: Tree
-) -> TimeStep:
-    environment, leaves = task.environment, task.graph.leaves.values()
-    draws = jax.random.uniform(key, (2 + environment.uniforms,), jnp.float32)
-    actions = [
-        leaf.act(observation, jnp.int32(0), (draws[0] * leaf.choices).astype(jnp.int32))
-        for leaf in leaves
-    ]
-    action = jnp.stack(actions)[(draws[1] * len(actions)).astype(jnp.int32)]
-    noise = draws[2:] if environment.uniforms else jax.random.fold_in(key, 1)
-    return TimeStep(*environment.step(params, noise, state, action))
 
 
 def _where_active(
@@ -116,6 +88,7 @@ def _readings(
             known = True if x.known is None else read(x.known, observation, argument)
             unbounded = isinstance(x.low, Unset) and isinstance(x.high, Unset)
             value = read(x.reader, observation, argument).astype(jnp.float32)
+            value = value.sum() if x.shape else value  # an image's pixels would fill the memory
             yield Reading(f"The input '{x.name}' {of}", value, known, needs_width=unbounded)
     if isinstance(subtask, Leaf) and subtask.reward is not None:
         reward = jnp.asarray(subtask.reward(observation, result.observation))

@@ -7,7 +7,7 @@ from functools import partial
 import jax
 import jax.numpy as jnp
 
-from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.arrays import Tree, type_and_shape
 from jaxmaxq.base.errors import UserError, blaming
 
 TRUTH, WHOLE, NUMBER = "a truth value", "a whole number", "a number"
@@ -76,8 +76,3 @@ def expect_same(what: str, tree: Tree, whose: str, expected: Tree) -> None:
         if type_and_shape(a) != type_and_shape(b):
             name = what + jax.tree_util.keystr(path)
             raise UserError(f"{name} is {type_and_shape(a)}, but {whose} is {type_and_shape(b)}.")
-
-
-def type_and_shape(value: Tree) -> str:
-    """Such as `float32[5]`. Checkpoints hold these words."""
-    return f"{value.dtype}{list(value.shape)}" if hasattr(value, "dtype") else type(value).__name__

@@ -1,17 +1,17 @@
 """Observations from outside: in the caller's own classes, or in plain dicts with the same names."""
 
 from functools import lru_cache
+from textwrap import shorten
 from typing import Any
 
 import jax
 import numpy as np
 from jax.tree_util import keystr
 
-from jaxmaxq.base.arrays import Tree
+from jaxmaxq.base.arrays import Tree, type_and_shape
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.packing import widened
 from jaxmaxq.compute.streams import is_key, without_keys
-from jaxmaxq.task.checks.tracing import type_and_shape
 
 
 def plain(tree: Tree) -> Tree:
@@ -59,8 +59,8 @@ class HostPacking:
                 for places, dtype, size, wide in self._fields(layout)
             ]
         except (TypeError, ValueError, OverflowError):
-            like = described(self._example)
-            raise UserError(f"Expected an observation like {like}, not {observation!r}.") from None
+            like, got = described(self._example), shorten(repr(observation), 300)
+            raise UserError(f"Expected an observation like {like}, not {got}.") from None
         return np.frombuffer(b"".join([before, *parts]), np.int32)
 
     def _find_fields(self, layout: Any) -> list[tuple[list[int], np.dtype, int, np.dtype]]:

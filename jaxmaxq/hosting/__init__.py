@@ -1,0 +1,1 @@
+"""Environments in plain Python, which step in processes of their own."""
