@@ -1,7 +1,9 @@
 from . import experiments as experiments
 from . import reports as reports
+from .api.comparing import compare_methods as compare_methods
+from .api.comparison import Comparison as Comparison
 from .api.evolution import Evolution as Evolution
-from .api.evolution import evolve as evolve
+from .api.evolving import evolve as evolve
 from .api.progress import TensorBoard as TensorBoard
 from .api.results import Result as Result
 from .api.results import evaluate_run as evaluate_run

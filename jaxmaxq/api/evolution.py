@@ -1,9 +1,9 @@
-"""Training: a generation at a time with `Evolution`, or from start to finish with `evolve`."""
+"""Training of one task, a generation at a time."""
 
 import shlex
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -34,34 +34,6 @@ _idle = WeakValueDictionary[tuple[Path, int] | None, "Evolution"]()
 """By folder and thread. Each gives way to the next, as when a notebook's cell is run again."""
 
 
-def evolve(
-    task: TaskLike = None,
-    *,
-    config: str | Path | None = None,
-    out: str | Path | None = None,
-    resume: bool = False,
-    progress: bool = True,
-    on_generation: Callable[[Standing], None] | None = None,
-    **settings: Any,
-) -> Result:
-    """Evolve hierarchies for a task, and score each run's champion on held-out trials.
-
-    Args:
-        task: A `Task`, a task's name, or its settings, such as `{"name": "taxi", "rainy": True}`.
-        config: A YAML file of settings.
-        out: A folder for the records, checkpoints and report. Without one, nothing is written.
-        resume: Go on with the run in `out`.
-        progress: Show progress on standard error.
-        on_generation: Called after each generation, as `TensorBoard(folder)` may be.
-        **settings: As in the file, over which they win: `runs=4, evolution={"generations": 10}`.
-    """
-    settings |= {"config": config, "out": out, "resume": resume, "on_generation": on_generation}
-    result = Evolution(task, progress=progress, **settings).run()
-    if progress and result.warning and cluster.is_leader():
-        Display(False).tell(result.warning)
-    return result
-
-
 class Evolution(AbstractContextManager["Evolution"]):
     """What `evolve` does, a generation at a time: `ask`, `evaluate` and `tell`, until `done`.
 
@@ -82,8 +54,7 @@ class Evolution(AbstractContextManager["Evolution"]):
         on_generation: Callable[[Standing], None] | None = None,
         **settings: Any,
     ) -> None:
-        files = [] if config is None else [from_file(Path(config))]
-        request = Request.of(task, *files, *layers, **settings)
+        request = requested(task, config, *layers, **settings)
         self._folder = folder = None if out is None else Folder(out)
         self._claim = (folder.path.resolve(), threading.get_ident()) if folder else None
         if self._claim in _idle:
@@ -178,12 +149,9 @@ class Evolution(AbstractContextManager["Evolution"]):
         self._evaluated = None
         try:
             _idle.pop(self._claim, None)
-            self._loop.run()
-            return self.result()
-        except Stopped as stop:
-            if self._folder:
-                stop.args = (f"{stop} To go on: {_command('train --resume --out', self._folder)}",)
-            raise
+            with resumable("train", self._folder):
+                self._loop.run()
+                return self.result()
         finally:
             self._release()
 
@@ -196,7 +164,8 @@ class Evolution(AbstractContextManager["Evolution"]):
         result = Result.of(self._loop.summary(), self._folder.path if self._folder else None)
         if self.done:
             if self._folder and self._loop.recorder:
-                self._write_report(result, self._folder)
+                self._display.stage("Writing the report")
+                write_report(replace(result, write_records=None), self._folder, self._display)
             self._release()
         return result
 
@@ -219,13 +188,32 @@ class Evolution(AbstractContextManager["Evolution"]):
         self._loop.recorder = None
         self._finalizer()
 
-    def _write_report(self, result: Result, folder: Folder) -> None:
-        self._display.stage("Writing the report")
-        try:
-            replace(result, write_records=None).report().save(folder.report)  # they are on the disk
-        except Exception as error:  # the run is saved, and must not be lost for its report
-            again = f"To try again: {_command('report', folder)}"
-            self._display.tell(f"The run is saved, but its report failed ({error!r}). {again}")
+
+def requested(
+    task: TaskLike, config: str | Path | None, /, *layers: Layer, **settings: Any
+) -> Request:
+    files = [] if config is None else [from_file(Path(config))]
+    return Request.of(task, *files, *layers, **settings)
+
+
+@contextmanager
+def resumable(command: str, folder: Folder | None) -> Iterator[None]:
+    """After a signal, the outermost of these tells how to go on."""
+    try:
+        yield
+    except Stopped as stop:
+        if folder:
+            what = str(stop).partition(" To go on: ")[0]
+            stop.args = (f"{what} To go on: {_command(f'{command} --resume --out', folder)}",)
+        raise
+
+
+def write_report(result: Result, folder: Folder, display: Display) -> None:
+    try:
+        result.report().save(folder.report)
+    except Exception as error:  # the run is saved, and must not be lost for its report
+        again = f"To try again: {_command('report', folder)}"
+        display.tell(f"The run is saved, but its report failed ({error!r}). {again}")
 
 
 def _command(words: str, folder: Folder) -> str:

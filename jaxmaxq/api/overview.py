@@ -9,26 +9,34 @@ MOST_RUNS_SHOWN = 32
 
 
 def as_text(result: Summary) -> str:
-    cells, best = _cells(result), result.best
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
-    table = ["  ".join(map(str.rjust, row, widths)) for row in cells]
+    table, best = aligned(_cells(result)), result.best
     overview = [*table, *_mean(result), ""] if table else []
     first = [result.warning, ""] if result.warning else []
     return "\n".join([*first, *overview, _heading(best), str(best.hierarchy), *_verdict(result)])
 
 
 def as_html(result: Summary) -> str:
-    def each(tag: str, texts: list[str]) -> str:
-        return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
-
-    rows = (f"<tr>{each('td' if k else 'th', row)}</tr>" for k, row in enumerate(_cells(result)))
     return (
         (f"<p><strong>{escape(result.warning)}</strong></p>" if result.warning else "")
-        + f"<table>{''.join(rows)}</table>"
-        + each("p", [*_mean(result), _heading(result.best)])
+        + html_table(_cells(result))
+        + _each("p", [*_mean(result), _heading(result.best)])
         + result.best.hierarchy._repr_html_()
-        + each("p", _verdict(result))
+        + _each("p", _verdict(result))
     )
+
+
+def aligned(cells: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    return ["  ".join(map(str.rjust, row, widths)) for row in cells]
+
+
+def html_table(cells: list[list[str]]) -> str:
+    rows = (f"<tr>{_each('td' if k else 'th', row)}</tr>" for k, row in enumerate(cells))
+    return f"<table>{''.join(rows)}</table>"
+
+
+def _each(tag: str, texts: list[str]) -> str:
+    return "".join(f"<{tag}>{escape(text)}</{tag}>" for text in texts)
 
 
 def _cells(result: Summary) -> list[list[str]]:

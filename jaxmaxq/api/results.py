@@ -1,11 +1,13 @@
 """Results and policies, of a call or of a stored run."""
 
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from jaxmaxq import reports
 from jaxmaxq.api import overview
+from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import expanded
 from jaxmaxq.config.layers import Layer
 from jaxmaxq.config.request import Request, TaskLike
@@ -14,10 +16,15 @@ from jaxmaxq.engine.engine import Engine
 from jaxmaxq.engine.memory import check_memory
 from jaxmaxq.policy.policy import Champions, Policy
 from jaxmaxq.search.records import Snapshot
+from jaxmaxq.storage.folder import Folder
+from jaxmaxq.storage.groups import run_folders
 from jaxmaxq.storage.opening import open_run
 from jaxmaxq.task.task import Task
 from jaxmaxq.training.heldout import summarize
 from jaxmaxq.training.summary import Summary, greedy_as_in, stored_summary
+
+if TYPE_CHECKING:  # it is slow to import
+    from pandas import DataFrame
 
 
 class Result(Summary):
@@ -47,6 +54,45 @@ class Result(Summary):
 
     def _repr_html_(self) -> str:
         return overview.as_html(self)
+
+
+@dataclass(frozen=True, repr=False)
+class JoinedResult(Result):
+    """That of a sweep over a task's options."""
+
+    parts: Sequence[Result] = ()  # one for each task, with as many runs each
+
+    @classmethod
+    def from_parts(
+        cls, parts: Sequence[Result], points: Sequence[dict[str, Any]], folder: Path | None
+    ) -> Self:
+        pairs = zip(parts, points, strict=True)
+        runs = [replace(x, sweep=point | x.sweep) for part, point in pairs for x in part.runs]
+        names = "env_steps", "train_seconds", "compile_seconds"
+        totals: dict[str, Any] = {x: sum(getattr(part, x) for part in parts) for x in names}
+        return cls(**totals, fitness=parts[0].fitness, runs=runs, folder=folder, parts=parts)
+
+    def policy(
+        self, run: int | None = None, *, task: Task | str | None = None, **options: Any
+    ) -> Policy:
+        part, own = _place(self, run, len(self.parts))
+        return self.parts[part].policy(own, task=task, **options)
+
+    def records(self) -> "DataFrame":
+        import pandas as pd
+
+        tables, each = [part.records() for part in self.parts], len(self.parts[0].runs)
+        return pd.concat(
+            [x.assign(run=x["run"] + k * each) for k, x in enumerate(tables)], ignore_index=True
+        )
+
+
+def _place(summary: Summary, run: int | None, parts: int) -> tuple[int, int]:
+    """The swept task that a run belongs to, and its number there."""
+    run, count = summary.ranking()[0] if run is None else run, len(summary.runs)
+    if not 0 <= run < count:
+        raise UserError(f"There is no run {run}: they are numbered 0 to {count - 1}.")
+    return divmod(run, count // parts)
 
 
 def evaluate_run(
@@ -81,6 +127,11 @@ def load_policy(
         seed: For exploration.
     """
     folder = expanded(folder)
+    if (inner := run_folders(Folder(folder)))[0].path != folder and (
+        whole := stored_summary(folder)
+    ):
+        part, run = _place(whole, run, len(inner))
+        folder = inner[part].path
     setup, snapshot = open_run(folder, Request.of(task, *layers))
     summary = stored_summary(folder) or _scored(setup, snapshot)
     champions = Champions(setup, *snapshot.champions(), greedy_as_in(summary, setup))

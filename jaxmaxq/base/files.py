@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import count
@@ -29,6 +30,11 @@ def expanded(path: str | Path) -> Path:
 def with_home(path: str | Path) -> Path:
     """With `~` as a shell takes it. `Path.expanduser` would raise on an unknown `~name`."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
+def file_name(text: str) -> str:
+    """Something like it that every system takes, and that needs no quotes in a shell."""
+    return re.sub(r"^[.-]|[^\w.=,+-]|\.$|^$", "_", text[:60])
 
 
 @contextmanager

@@ -1,8 +1,10 @@
 """What the commands share: arguments, and short messages in place of tracebacks."""
 
 import gc
+import secrets
 import signal
 import sys
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -20,6 +22,7 @@ if TYPE_CHECKING:
 
 RunFolder = Annotated[Path, typer.Argument(metavar="DIR")]
 Changes = Annotated[list[str] | None, typer.Argument(metavar="[KEY=VALUE]...")]
+Settings = Annotated[list[str] | None, typer.Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...")]
 
 
 def application(*commands: Callable[..., None]) -> typer.Typer:
@@ -45,6 +48,11 @@ def prepare(words: list[str] | None) -> list["Layer"]:
 
     cache_compilations()
     return given
+
+
+def new_folder() -> Path:
+    """The random part keeps apart commands that start in the same second."""
+    return Path("runs", f"{time.strftime('%Y-%m-%d-%H%M%S')}-{secrets.token_hex(3)}")
 
 
 @contextmanager

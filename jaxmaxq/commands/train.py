@@ -1,17 +1,15 @@
 """`python -m jaxmaxq.train`"""
 
-import secrets
-import time
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option, echo
+from typer import Option, echo
 
-from jaxmaxq.commands.application import prepare
+from jaxmaxq.commands.application import Settings, new_folder, prepare
 
 
 def train(
-    settings: Annotated[list[str] | None, Argument(metavar="[CONFIG.yaml] [KEY=VALUE]...")] = None,
+    settings: Settings = None,
     out: Annotated[
         Path | None, Option(metavar="DIR", help="The run's folder; by default a new one in runs/.")
     ] = None,
@@ -32,23 +30,17 @@ def train(
     """
     given = prepare(settings)
 
-    from jaxmaxq.api.evolution import Evolution
+    from jaxmaxq.api.evolving import evolve
     from jaxmaxq.api.progress import TensorBoard
     from jaxmaxq.engine import cluster
     from jaxmaxq.storage.folder import Folder
 
     cluster.join()
-    folder = out if out or resume else _new_folder()
+    folder = out if out or resume else new_folder()
     log = TensorBoard(tensorboard) if tensorboard and cluster.is_leader() else None
-    evolution = Evolution(None, *given, out=folder, resume=resume, progress=True, on_generation=log)
-    result = evolution.run()
+    result = evolve(None, *given, out=folder, resume=resume, on_generation=log)
     result.check_functioning()
     if folder and result.folder and cluster.is_leader():
         report = Folder(result.folder).report
         see = f"See {folder / report.name}\n" * report.exists()
         echo(f"{result}\n{see}Saved in {folder}")
-
-
-def _new_folder() -> Path:
-    """The random part keeps apart commands that start in the same second."""
-    return Path("runs", f"{time.strftime('%Y-%m-%d-%H%M%S')}-{secrets.token_hex(3)}")

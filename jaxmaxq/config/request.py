@@ -29,6 +29,10 @@ class Request(NamedTuple):
             raise UserError(f"task: expected a Task, a name or a mapping, not {kind}.")
         return cls([*layers, from_mapping({"task": task, **settings})])
 
+    def adding(self, values: Mapping[str, Any]) -> Self:
+        """With these settings, by dotted key, over its own."""
+        return self._replace(layers=[*self.layers, Layer(dict(values))])
+
 
 def find_task(
     request: Request, stored: Layer | None = None

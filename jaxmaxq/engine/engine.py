@@ -132,7 +132,7 @@ class Engine:
                 raise self._model.explain(int(fault), seen)
             if keep:
                 store.write(own_rows, outcome.learners)
-            scores = Scores(outcome.tally, outcome.usage, outcome.finite)
+            scores = Scores(outcome.tally, outcome.usage, np.asarray(outcome.finite))
             return chosen[used], jax.tree.map(lambda x: np.asarray(x)[used], scores)
 
         pool, blocks = ThreadPoolExecutor(self._threads), self._blocks(store, rows, lengths)

@@ -46,7 +46,7 @@ class HostedLifetimes:
 
     def run(self, jobs: Job, learners: Learner, counts: np.ndarray) -> Outcome:
         """As the engine's program does, for a block [1, 1] of one job."""
-        carried, _ = self._live(*pick((jobs, learners), (0, 0)), most_notes=0)
+        carried, _ = self._live(pick(jobs, (0, 0)), pick(learners, (0, 0)), most_notes=0)
         with jax.default_device(scalar_device()):
             outcome = jax.device_get(self._outcome(carried))
         learner = outcome.learners._replace(weights=self._structure.unflatten(carried[1:]))
@@ -54,7 +54,7 @@ class HostedLifetimes:
 
     def notes(self, job: Job, learner: Learner, most_ticks: float) -> Tree:
         """[ticks]"""
-        notes = np.stack(self._live(job, learner, most_ticks)[1])
+        notes: Tree = np.stack(self._live(job, learner, most_ticks)[1])
         with jax.default_device(scalar_device()):
             return jax.device_get(jax.vmap(self._noted.unpack)(notes))
 

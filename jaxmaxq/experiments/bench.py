@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from jaxmaxq.api.evolution import evolve
+from jaxmaxq.api.evolving import evolve
 from jaxmaxq.base.arrays import Floats
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import expanded, write_json

@@ -37,7 +37,7 @@ def step_request(action: Array) -> Array:
     return jnp.append(jnp.int32(Kind.WHOLE_ACTION + is_real + 2 * (action.ndim > 0)), words)
 
 
-def reset_request(seed: Array, like: Array) -> Array:
+def reset_request(seed: Array, like: Array | np.ndarray) -> Array:
     """`seed` is any 32 bits, of which the last is dropped."""
     return jnp.zeros_like(like).at[:2].set(jnp.array([Kind.RESET, seed >> 1], jnp.int32))
 

@@ -105,7 +105,8 @@ def _draw(environment: Environment, trials: dict[str, Ticks]) -> tuple[dict[str,
     try:
         return {name: film(ticks) for name, ticks in trials.items()}, ""
     except Exception as error:  # it comes from the user's code, and may be of any kind
-        reason = f"There is no scene, as `{'render' if host else 'draw'}` failed. {type(error).__name__}: {error}"
+        culprit = "render" if host else "draw"
+        reason = f"There is no scene, as `{culprit}` failed. {type(error).__name__}: {error}"
         warnings.warn(reason, stacklevel=2)
         return {}, reason
 

@@ -12,6 +12,8 @@ from jaxmaxq.base.files import expanded, write_file
 from jaxmaxq.reports import contents, page
 from jaxmaxq.reports.series import Series
 from jaxmaxq.reports.source import Source
+from jaxmaxq.storage.folder import Folder
+from jaxmaxq.storage.groups import run_folders
 from jaxmaxq.task.task import Task
 from jaxmaxq.training.summary import Summary
 
@@ -48,6 +50,8 @@ class Report:
         """
         if not given:
             raise UserError("A report needs a run's folder, or a result.")
+        if names is None:
+            given = tuple(x for one in given for x in _within(one))
         names = _names(given) if names is None else names
         if len(set(names)) != len(given) or len(names) != len(given):
             raise UserError(f"Expected {len(given)} different names or folders, not {names}.")
@@ -154,6 +158,13 @@ class Report:
 def _use(source: Source) -> dict[tuple[str, str], float]:
     replay = source.replays[0].get(source.ranking[0])
     return {(parent, call): share for parent, call, share in replay["use"]} if replay else {}
+
+
+def _within(given: Given) -> Sequence[Given]:
+    """A comparison's folder, or that of a sweep over tasks, stands for the run folders in it."""
+    if isinstance(given, Summary):
+        return getattr(given, "parts", [given])
+    return [folder.path for folder in run_folders(Folder(given))]
 
 
 def _names(given: Sequence[Given]) -> list[str]:

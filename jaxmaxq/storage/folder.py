@@ -9,7 +9,7 @@ from typing import Any
 
 import filelock
 
-from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.base.files import expanded, move_aside, remove_partial_copies
 from jaxmaxq.base.yaml_files import write_yaml
 from jaxmaxq.config import layers
@@ -35,6 +35,8 @@ class Folder:
         self.report = self.path / "report.html"
         self.conclusions = [self.summary, self.sweep, self.report]  # of a finished run alone
         self.checkpoints = self.path / "checkpoints"
+        self.marks = self.path / "marks.json"  # of a run that `compare` trains
+        self.index = self.path / "run-folders.json"  # of a `Group`
         self._lock = self.path / ".lock"
 
     def holds_run(self) -> bool:
@@ -43,7 +45,7 @@ class Folder:
             with self.config.open("rb") as file:
                 if SIGNATURE.encode() in file.read(200):
                     return True
-        return checkpoints.any_in(self.checkpoints)
+        return self.index.is_file() or checkpoints.any_in(self.checkpoints)
 
     def check_vacant(self) -> None:
         """Other files may stay beside a new run, but none that it would replace."""
@@ -110,7 +112,8 @@ class Folder:
         return checkpoint
 
     def start_over(self, tell: Callable[[str], None]) -> None:
-        tell(f"{self.path} has no sound checkpoint, so its run starts over.")
+        if self.records.exists() or self.checkpoints.exists():
+            tell(f"{self.path} has no sound checkpoint, so its run starts over.")
         with self.writing():
             for path in filter(Path.exists, [self.records, *self.conclusions]):
                 tell(f"The old {path.name} is now {move_aside(path, 'old')}.")
@@ -123,6 +126,9 @@ class Folder:
 
         if not self.path.exists():
             raise UserError(f"{self.path} does not exist.")
+        if self.index.is_file():
+            inner = sorted(str(self._name / x.name) for x in self.path.iterdir() if x.is_dir())
+            raise UserError(f"{self._name} holds several run folders. {suggest('', inner)}")
         if (checkpoint := checkpoints.newest(self.checkpoints, warn)) is None:
             fault = "has no sound checkpoint" if self.holds_run() else "holds no run"
             raise UserError(f"{self.path} {fault}.")

@@ -1,9 +1,9 @@
 """Scores of champions as they are loaded, on random streams that selection never saw."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
-from typing import NamedTuple
+from typing import NamedTuple, Self
 
 import jax
 import numpy as np
@@ -13,6 +13,7 @@ from jaxmaxq.config.setup import Run, Setup
 from jaxmaxq.engine import cluster
 from jaxmaxq.engine.engine import Engine, Scores, Status, assess
 from jaxmaxq.engine.jobs import Purpose, jobs_by_run, policy_rates
+from jaxmaxq.engine.store import Store
 from jaxmaxq.lifetime.usage import Extreme
 from jaxmaxq.model.model import Rates
 from jaxmaxq.policy.policy import Champions
@@ -47,6 +48,7 @@ class Score(NamedTuple):
     error: Floats  # its standard error
     failures: Indices  # lifetimes in which no leaf could run, or values had diverged
     ceiling: Floats  # the fitness of the best lifetime, if there are enough to tell
+    terminated: Floats  # the share of trials that were not truncated
 
     def beats(self, other: "Score", errors: float) -> Mask:
         """One disaster gives the other a huge standard error, but no claim to be better."""
@@ -55,19 +57,30 @@ class Score(NamedTuple):
         return self.fitness - other.fitness > np.hypot(errors * self.error, upside) + rounding
 
 
+@dataclass(frozen=True)
 class Evaluator:
-    """Plays the champion of each run in a snapshot."""
+    """Plays the champion of each run. Arrays are [R]."""
 
-    def __init__(
-        self, setup: Setup, runs: Sequence[Run], engine: Engine, snapshot: Snapshot
-    ) -> None:
-        self._setup, self._runs, self._engine = setup, runs, engine
-        self._masks, learners = snapshot.champions()
-        self._store, latest = engine.store(learners, 1), snapshot.latest()
-        self._least = np.array([run.evolution.trials for run in runs])
+    setup: Setup
+    runs: Sequence[Run]
+    engine: Engine
+    masks: Mask
+    store: Store
+    rows: Indices  # of the store
+    trials: Indices | int  # of each lifetime, at most
+    allowances: Mapping[Purpose, Indices | int]  # no trial starts after so many steps
+    cutoff: int = MOST_STEPS
+
+    @classmethod
+    def of(cls, setup: Setup, runs: Sequence[Run], engine: Engine, snapshot: Snapshot) -> Self:
+        (masks, learners), latest = snapshot.champions(), snapshot.latest()
+        least = np.array([run.evolution.trials for run in runs])
         trial_steps = latest.mean_steps[fittest(latest.merit)]
         wanted = np.minimum(snapshot.env_steps * TRAINING_SHARE, WANTED_STEPS) / trial_steps
-        self._trials = np.fmax(self._least, wanted).astype(int)
+        allowance = np.clip(least * RANDOM_STEPS, MOST_STEPS, 2**30)
+        limits = np.fmax(least, wanted).astype(int), dict.fromkeys(Purpose, allowance)
+        store, rows = engine.store(learners, 1), np.arange(len(runs))
+        return cls(setup, runs, engine, masks, store, rows, *limits)
 
     def choose(self, greedy: Mask | bool | None) -> tuple[Mask, Score]:
         """[R] Who is to be greedy, unless that is given, and scores by which to rank the runs.
@@ -75,34 +88,33 @@ class Evaluator:
         Where observations hide part of the state, a greedy policy can get stuck for good.
         """
         if greedy is not None:
-            return np.full(len(self._runs), greedy), self.score(greedy, Purpose.CHOOSING)
+            return np.full(len(self.runs), greedy), self.score(greedy, Purpose.CHOOSING)
         firm, exploring = (self.score(x, Purpose.CHOOSING) for x in (True, False))
         greedy = ~exploring.beats(firm, SURE)
         return greedy, jax.tree.map(partial(np.where, greedy), firm, exploring)
 
     def score(self, greedy: Mask | bool, purpose: Purpose) -> Score:
-        setup = self._setup
-        rates = policy_rates(setup.model, self._runs, greedy, setup.config.evaluation.polling)
-        allowance = np.clip(self._least * RANDOM_STEPS, MOST_STEPS, 2**30)
-        return self._play(self._masks, rates, purpose, allowance, MOST_STEPS)
+        setup = self.setup
+        rates = policy_rates(setup.model, self.runs, greedy, setup.config.evaluation.polling)
+        return self._play(self.masks, rates, purpose, self.allowances[purpose], self.cutoff)
 
     def score_random_play(self) -> Score:
         """A hierarchy without edges falls back on a random leaf at every step."""
-        rates = policy_rates(self._setup.model, self._runs, greedy=False, polling=False)
+        rates = policy_rates(self.setup.model, self.runs, greedy=False, polling=False)
         rates = rates._replace(epsilon=rates.epsilon * 0 + 1)
-        nothing = np.zeros_like(self._masks)
+        nothing = np.zeros_like(self.masks)
         return self._play(nothing, rates, Purpose.CHOOSING, RANDOM_STEPS, 8 * RANDOM_STEPS)
 
     def _play(
         self, masks: Mask, rates: Rates, purpose: Purpose, allowance: Indices | int, cutoff: int
     ) -> Score:
-        task, repeats = self._setup.task, self._setup.config.evaluation.repeats
+        task, repeats = self.setup.task, self.setup.config.evaluation.repeats
         masks = np.repeat(masks[:, None], repeats, axis=1)
-        limits = {"trials": self._trials, "allowance": allowance, "cutoff": cutoff}
+        limits = {"trials": self.trials, "allowance": allowance, "cutoff": cutoff}
         world = task.environment.held_out() if purpose == Purpose.HELD_OUT else task.environment
-        jobs = jobs_by_run(world, self._runs, (purpose, 0), masks, rates, **limits)
-        rows = np.arange(len(jobs.trials)) // repeats
-        return _pooled(self._engine.run(self._store, rows, jobs, keep=False), len(masks), task)
+        jobs = jobs_by_run(world, self.runs, (purpose, 0), masks, rates, **limits)
+        rows = np.repeat(self.rows, repeats)
+        return _pooled(self.engine.run(self.store, rows, jobs, keep=False), len(masks), task)
 
 
 def summarize(
@@ -115,7 +127,7 @@ def summarize(
     task, runs, env_steps = setup.task, setup.runs, snapshot.env_steps
     masks, learners = snapshot.champions()
     own = cluster.own_share(len(runs))
-    evaluator = Evaluator(setup, runs[own], engine, pick(snapshot, own))
+    evaluator = Evaluator.of(setup, runs[own], engine, pick(snapshot, own))
     # What is chosen by one set of trials owes part of its score in those to luck.
     given = greedy_as_in(earlier, setup)[own] if earlier else setup.greedy
     greedy, choosing = evaluator.choose(given)
@@ -143,6 +155,7 @@ def summarize(
             choosing_score=float(sign * choosing.fitness[k]),
             random_score=float(sign * random.fitness[k]),
             shortfall=str(shortfall[k]) or None,
+            heldout_terminated=float(scores.terminated[k]),
         )
         for k, run in enumerate(runs)
     ]
@@ -178,7 +191,9 @@ def _pooled(scores: Scores, runs: int, task: Task) -> Score:
     variance = mean(np.maximum(within, 0) + (own - mean(own)[:, None]) ** 2)
     fitness, error = SIGNS[task.fitness] * own, np.sqrt(variance / weights.sum(1))
     ceiling = fitness.max(1) + (0 if fitness.shape[1] >= ENOUGH_LIFETIMES else np.inf)
-    return Score(mean(steps), mean(returns), mean(fitness), error, failed.sum(1), ceiling)
+    terminated = mean(np.where(failed, 0, tally.counted_endings.reshape(runs, -1) / trials))
+    means = mean(steps), mean(returns), mean(fitness)
+    return Score(*means, error, failed.sum(1), ceiling, terminated)
 
 
 def with_failures(scores: Scores, runs: int, limit: int) -> tuple[Floats, Floats]:

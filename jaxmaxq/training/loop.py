@@ -41,6 +41,7 @@ class Loop:
         self._metadata = metadata
         self._snapshot: Snapshot | None = None
         self.listeners: list[Callable[[Standing], None]] = []  # called after every generation
+        self.examiner: Callable[[Generation], None] | None = None  # before each is told; not timed
         self.standing = self._standing(0.0)
         if recorder and self.standing.runs_left:
             recorder.begin()
@@ -69,6 +70,10 @@ class Loop:
 
     def tell(self, generation: Generation | None) -> None:
         """Finish a generation, and save if it is the last, or a checkpoint is due."""
+        if generation and self.examiner:
+            began = time.perf_counter()
+            self.examiner(generation)
+            self._clock += time.perf_counter() - began
         if generation:
             self.populations.tell(generation)
         self._metadata.rounds += 1

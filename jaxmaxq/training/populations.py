@@ -19,6 +19,7 @@ from jaxmaxq.search.generation import Lifetimes, Past, Proposal, Search
 from jaxmaxq.search.inheritance import FRESH
 from jaxmaxq.search.paper.search import PaperSearch
 from jaxmaxq.search.records import MOST_SITUATIONS, Notes, Records, Snapshot
+from jaxmaxq.search.selection import fittest
 from jaxmaxq.search.stopping import Limits, cutoffs
 from jaxmaxq.task.task import SIGNS
 
@@ -106,6 +107,12 @@ class Populations:
         learners = jax.tree.map(lambda x: x.reshape(*shape, *x.shape[1:]), self._store.to_host())
         champions = self._search.champions(self.latest, self._notes)
         return Snapshot(learners, self.generations, records, self._notes, champions)
+
+    def champions(self) -> tuple[Mask, Store, Indices]:
+        """[R] Their hierarchies, and the store and the rows that hold their weights."""
+        run, place = fittest(self.latest.merit)
+        masks = self._search.champions(self.latest, self._notes)
+        return masks, self._store, run * (self._size + 1) + place
 
     def _past(self, going: Mask) -> Past:
         runs = [run for run, goes in zip(self._runs, going, strict=True) if goes]

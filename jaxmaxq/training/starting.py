@@ -57,6 +57,8 @@ def _stored_run(folder: Folder | None, request: Request) -> Folder | None:
     """None if there is nothing to resume, and the request can start a run instead."""
     if folder is None:
         raise UserError("To resume, name the run's folder with --out.")
+    if folder.index.exists():
+        raise UserError(f"{folder.path} holds several run folders. Resume it as it was begun.")
     if cluster.anywhere(folder.holds_run()):  # all agree before the leader writes
         return folder
     if request.task is None and not any(layer.values for layer in request.layers):

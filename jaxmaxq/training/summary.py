@@ -41,7 +41,7 @@ REMEDIES = (
 class RunResult:
     """One evolution and its champion. Held-out scores are those of the policy as it is loaded.
 
-    The last five are None in a summary from before checkpoint format 3.
+    The last six may be None in the summary of an older run.
     """
 
     seed: int
@@ -59,6 +59,7 @@ class RunResult:
     choosing_score: float | None = None  # on other trials, by which several runs are ranked
     random_score: float | None = None  # of random play
     shortfall: str | None = None  # that it never reached a reward, or is no better than that
+    heldout_terminated: float | None = None  # the share of trials that were not truncated
 
     @property
     def point(self) -> str:

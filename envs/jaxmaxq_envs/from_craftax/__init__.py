@@ -61,7 +61,10 @@ def make_task() -> Task:
     leaves = [Action(x.name.lower(), x.value) for x in constants.Action]
     subtasks = discover(leaves, view.EVENTS, view.INPUTS, approximator=view.APPROXIMATOR)
     environment = Environment(reset, step, limit, draw=draw)
-    defaults = {"learning": {"gamma": 0.97}, "evolution": {"max_env_steps": 1_000_000}}
+    defaults: dict[str, Any] = {
+        "learning": {"gamma": 0.97},
+        "evolution": {"max_env_steps": 1_000_000},
+    }
     return Task(environment, subtasks, features=view.features, defaults=defaults)
 
 

@@ -50,7 +50,7 @@ def has_rules_of(env: Any) -> bool:
 def like(env: Any) -> Environment:
     """Its `params` are the first layout that it draws from, and how many."""
     seeds = range(FIRST_SEED, FIRST_SEED + TRAINING_LAYOUTS + HELD_OUT_LAYOUTS)
-    layouts = State(*map(np.stack, zip(*(layout(env, seed) for seed in seeds), strict=True)))
+    layouts = jax.tree.map(lambda *own: np.stack(own), *(layout(env, seed) for seed in seeds))
     sees_through = env.see_through_walls
 
     def reset(params: Array, key: Array) -> tuple[State, dict[str, Array]]:
@@ -81,7 +81,8 @@ def layout(env: Any, seed: int) -> State:
 
     cells = np.array([code(x) if x else c.EMPTY for x in env.grid.grid], np.int16)
     numbers: Any = env.agent_pos, env.agent_dir, c.EMPTY, c.target_of(env.mission), 0
-    return State(cells.reshape(env.height, -1).T, *(np.array(x, np.int32) for x in numbers))
+    fields: Any = cells.reshape(env.height, -1).T, *(np.array(x, np.int32) for x in numbers)
+    return State(*fields)
 
 
 def _fields(cell: Array) -> tuple[Array, Array, Array]:

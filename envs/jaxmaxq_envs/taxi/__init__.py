@@ -46,6 +46,6 @@ def make_task(
             },
             # Crossover cannot bring back an action that is lost.
             "paper": {"evolution": {"generations": 8, "density": [0.75, 0.95]}},
-            "evaluation": {"greedy": True, "polling": fickle},
+            "evaluation": {"greedy": True, "polling": fickle, "target": 3.5 if rainy else 7.5},
         },
     )

@@ -1,0 +1,174 @@
+"""Evolution and its opponents, one after another, on the same seeds and at equal steps."""
+
+from contextlib import nullcontext
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import jax
+
+from jaxmaxq.analysis.curves import Curve
+from jaxmaxq.api.comparison import FILES, Comparison
+from jaxmaxq.api.evolution import Evolution, requested, resumable
+from jaxmaxq.api.evolving import tasks_of, train_each
+from jaxmaxq.api.progress import Display
+from jaxmaxq.api.results import Result
+from jaxmaxq.base.errors import UserError
+from jaxmaxq.base.files import file_name
+from jaxmaxq.config.hierarchies import as_hierarchy
+from jaxmaxq.config.layers import Layer, to_config
+from jaxmaxq.config.opponents import EVOLVED, opponents
+from jaxmaxq.config.request import Request, TaskLike, find_task
+from jaxmaxq.config.setup import Setup
+from jaxmaxq.config.task_sweeps import SweptTask, swept_tasks
+from jaxmaxq.storage.folder import Folder
+from jaxmaxq.storage.groups import Group
+from jaxmaxq.training.curves import Curves
+
+DEFAULTS = {"runs": 8, "evolution.overdraft": 0.0}
+REFUSED = {
+    "baseline": "it trains the flat learners by itself",
+    "reuse.weights": "every method starts afresh",
+    "sweep.evolution.max_env_steps": "its curves show every smaller budget",
+}
+
+
+def compare_methods(
+    task: TaskLike = None,
+    *layers: Layer,
+    config: str | Path | None = None,
+    out: str | Path | None = None,
+    resume: bool = False,
+    progress: bool = True,
+    **settings: Any,
+) -> Comparison:
+    """Compare evolution with flat learners, and with each named hierarchy, at equal steps.
+
+    The arguments are those of `evolve`. There are 8 runs by default, and a `hierarchy` is one more
+    method.
+    """
+    request, folder = (
+        requested(task, config, *layers, **settings),
+        None if out is None else Folder(out),
+    )
+    _check(request)
+    with folder.locked() if folder else nullcontext(), resumable("compare", folder):
+        comparing = _Comparing(request, folder, resume, progress)
+        try:
+            comparison = comparing.run()
+        finally:
+            if folder and not Folder(folder.path / EVOLVED).holds_run() and comparing.is_new:
+                folder.index.unlink(missing_ok=True)
+        if folder:
+            with folder.writing():
+                comparison.save(folder.path)
+    return comparison
+
+
+class _Comparing:
+    """Evolution goes first, since its setup tells who its opponents are."""
+
+    def __init__(self, request: Request, folder: Folder | None, resume: bool, progress: bool):
+        self._path, self._progress = folder.path if folder else None, progress
+        self._group = folder and Group(folder, "compare")
+        stored = self._group.read() if self._group and resume else None
+        self.is_new = stored is None
+        if self.is_new:
+            _check_new(request, folder, resume)
+        self._index = stored or {EVOLVED: {}}
+        self._given = {k: x["hierarchy"] for k, x in self._index.items() if "hierarchy" in x}
+        self._given |= _given_hierarchy(request)
+        self._request = request.adding({"hierarchy": None})
+        self._opponents: dict[str, list[SweptTask]] = {}
+        self._curves: list[Curve] = []
+
+    def run(self) -> Comparison:
+        request, evolved = self._request, Folder(self._path / EVOLVED) if self._path else None
+        if not (evolved and evolved.holds_run()):
+            request = request._replace(layers=[Layer(DEFAULTS), *request.layers])
+        self._index |= {name: {"hierarchy": x} for name, x in self._given.items()}
+        results = {
+            EVOLVED: self._train_method(EVOLVED, tasks_of(request, evolved, not self.is_new))
+        }
+        results |= {
+            name: self._train_method(name, tasks) for name, tasks in self._opponents.items()
+        }
+        return Comparison(results, self._curves, self._path)
+
+    def _train_method(self, method: str, tasks: list[SweptTask]) -> Result:
+        self._index.setdefault(method, {})
+        if self._group:
+            self._group.write(self._index)
+        Display(self._progress).note(f"Training {method}")
+        out = self._path and self._path / method
+        return train_each(tasks, partial(self._train, method), out, out is not None, self._progress)
+
+    def _train(self, method: str, own: SweptTask, out: Path | None, resume: bool) -> Result:
+        options: dict[str, Any] = {"out": out, "resume": resume, "progress": self._progress}
+        options["on_generation"] = self._outdate
+        evolution = _Examined(own.request.task, *own.request.layers, **options)
+        with evolution:
+            setup, curves, result = evolution.examined()
+        result.check_functioning()
+        longest = max(1, *(run.env_steps for run in result.runs))
+        budget = setup.config.evolution.max_env_steps or longest
+        if method == EVOLVED:
+            for name, request in opponents(setup, budget, self._given).items():
+                self._opponents.setdefault(name, []).append(own._replace(request=request))
+        for numbers in result.points().values():
+            runs = [result.runs[k] for k in numbers]
+            points = [curves.of_run(k, result.runs[k], budget) for k in numbers]
+            judged = result.fitness, setup.config.evaluation.target
+            self._curves.append(Curve(method, own.point, runs, points, *judged))
+        return result
+
+    def _outdate(self, _: object) -> None:
+        """Training goes on, so an earlier table no longer holds."""
+        if self._path:
+            for name in FILES:
+                (self._path / name).unlink(missing_ok=True)
+
+
+class _Examined(Evolution):
+    def examined(self) -> tuple[Setup, Curves, Result]:
+        """Run it, with held-out scores along the way."""
+        curves = Curves(self._loop.populations, self._folder)
+        self._loop.examiner = curves.examine
+        return self._loop.setup, curves, self.run()
+
+
+def _check(request: Request) -> None:
+    if jax.process_count() > 1:
+        raise UserError("A comparison works in one process.")
+    config = to_config(request.layers)
+    given = config.baseline, config.reuse.weights, config.sweep.get("evolution.max_env_steps")
+    for (key, reason), value in zip(REFUSED.items(), given, strict=True):
+        if value:
+            raise UserError(f"A comparison takes no {key}, as {reason}.")
+
+
+def _check_new(request: Request, folder: Folder | None, resume: bool) -> None:
+    if resume and folder is None:
+        raise UserError("To resume, name the comparison's folder with --out.")
+    if folder is None:
+        return
+    if folder.holds_run() and not folder.index.exists():
+        raise UserError(f"{folder.path} holds a run, and no comparison. Choose another folder.")
+    if resume and request.task is None and not any(layer.values for layer in request.layers):
+        raise UserError(f"{folder.path} holds no comparison to resume. Give settings to start one.")
+    folder.check_vacant()
+    inner = [x for x in folder.path.iterdir() if x.is_dir() and Folder(x).holds_run()]
+    for path in filter(Path.exists, [*(folder.path / name for name in FILES), *inner]):
+        raise UserError(f"A comparison might replace {path}. Choose another folder.")
+
+
+def _given_hierarchy(request: Request) -> dict[str, Any]:
+    """By the name of its file, unless it is among the methods already."""
+    if (given := to_config(request.layers).hierarchy) is None:
+        return {}
+    task = find_task(swept_tasks(request)[0].request)[0]
+    hierarchy = as_hierarchy(task, given, "hierarchy").to_dict()
+    if not isinstance(given, str):
+        return {"given": hierarchy}
+    is_file = Path(given).suffix or Path(given).is_file()
+    return {file_name(f"given_{Path(given).stem}"): hierarchy} if is_file else {}
