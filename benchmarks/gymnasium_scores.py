@@ -1,11 +1,14 @@
 """Scores in Gymnasium, from an id and a budget alone: `python benchmarks/gymnasium_scores.py`.
 
-Each champion plays in `gymnasium.make(id)`, through its loaded policy.
+Each champion plays in `gymnasium.make(id)`, through its exported policy.
 """
 
 import argparse
+import tempfile
+from pathlib import Path
 
 import gymnasium
+import jax
 import numpy as np
 from measure import header, row
 
@@ -23,15 +26,25 @@ BUDGET, SEEDS, EPISODES = 300_000, 8, 1000
 
 
 def mean_return(id, policy):
-    env, total = gymnasium.make(id), 0.0
-    for seed in range(EPISODES):
-        observation, _ = env.reset(seed=seed)
-        policy.reset()
-        for _ in range(1000):  # CliffWalking has no limit of its own
-            observation, reward, terminated, truncated, _ = env.step(policy.act(observation))
+    """All episodes at once, as a call of JAX costs as much as ten steps of these environments."""
+    with tempfile.TemporaryDirectory() as folder:
+        policy.export(file := Path(folder, "champion.jax"))
+        champion = jax.export.deserialize(bytearray(file.read_bytes()))
+    act = jax.jit(lambda *each: jax.lax.map(lambda x: champion.call(*x)[:2], each))
+    envs = [gymnasium.make(id) for _ in range(EPISODES)]
+    observations = np.array([env.reset(seed=seed)[0] for seed, env in enumerate(envs)])
+    states = np.zeros((EPISODES, *champion.in_avals[0].shape), np.int32)
+    total, playing = 0.0, set(range(EPISODES))
+    for step in range(1000):  # CliffWalking has no limit of its own
+        states, actions = act(states, observations, step * EPISODES + np.arange(EPISODES))
+        actions = actions.tolist()
+        for k in list(playing):
+            observations[k], reward, terminated, truncated, _ = envs[k].step(actions[k])
             total += reward
             if terminated or truncated:
-                break
+                playing.remove(k)
+        if not playing:
+            break
     return total / EPISODES
 
 

@@ -15,7 +15,7 @@ Getter = Callable[[Any], Any]
 
 LARGEST_BOUND = 1e6  # a huge number often stands for no bound
 MOST_LEVELS, MOST_DISCRETE = 64, 64  # of a Box of whole numbers that counts as discrete
-LEAST_PIXELS, LONGEST_SIDE = 25, 32  # of an image; a larger one is scaled down
+LEAST_PIXELS, LONGEST_SIDE = 25, 40  # of an image; a larger one is scaled down
 MOST_ACTIONS = 255
 
 

@@ -164,8 +164,7 @@ class Evolution(AbstractContextManager["Evolution"]):
         result = Result.of(self._loop.summary(), self._folder.path if self._folder else None)
         if self.done:
             if self._folder and self._loop.recorder:
-                self._display.stage("Writing the report")
-                write_report(replace(result, write_records=None), self._folder, self._display)
+                self._write_report(result, self._folder)
             self._release()
         return result
 
@@ -187,6 +186,10 @@ class Evolution(AbstractContextManager["Evolution"]):
     def _release(self) -> None:
         self._loop.recorder = None
         self._finalizer()
+
+    def _write_report(self, result: Result, folder: Folder) -> None:
+        self._display.stage("Writing the report")
+        write_report(replace(result, write_records=None), folder, self._display)  # they are saved
 
 
 def requested(

@@ -90,6 +90,8 @@ class Engine:
             self.lanes = settings.lanes or (1 if on_cpu else min(self._capacity, MAX_LANES))
         start = time.perf_counter()
         self.program = _compile(model, self.lanes, self._capacity, self._sharding)
+        if isinstance(self.program, HostedLifetimes):
+            self.program.load()
         self.compile_seconds = time.perf_counter() - start
 
     @classmethod

@@ -37,18 +37,23 @@ class HostedLifetimes:
         self._noted = Packing(jax.eval_shape(note, job, waiting.request, *[waiting.life] * 2))
         weights, structure = jax.tree.flatten(learner.weights)
         self._structure: Any = structure
-        self._begin = jax.jit(self._first_words, compiler_options=UNOPTIMIZED)
-        self._outcome = jax.jit(self._last_outcome)
+        carried = [self._rest.zeros(), *weights]
+        with jax.default_device(scalar_device()):
+            begin = jax.jit(self._first_words, compiler_options=UNOPTIMIZED)
+            self._begin = begin.lower(job, learner._replace(weights=())).compile()
+            self._outcome = jax.jit(self._last_outcome).lower(carried).compile()
         export = jax.export.export(jax.jit(in_few_kernels(self._tick)), platforms=["cpu"])
-        exported = export(job.params, self._job.zeros(), [self._rest.zeros(), *weights])
+        exported = export(job.params, self._job.zeros(), carried)
         self._serialized = exported.serialize()
         self.digest = hashlib.sha256(self._serialized).hexdigest()
+
+    def load(self) -> None:
+        self._host.load(self.digest, self._serialized)
 
     def run(self, jobs: Job, learners: Learner, counts: np.ndarray) -> Outcome:
         """As the engine's program does, for a block [1, 1] of one job."""
         carried, _ = self._live(pick(jobs, (0, 0)), pick(learners, (0, 0)), most_notes=0)
-        with jax.default_device(scalar_device()):
-            outcome = jax.device_get(self._outcome(carried))
+        outcome = jax.device_get(self._outcome(carried))
         learner = outcome.learners._replace(weights=self._structure.unflatten(carried[1:]))
         return pick(outcome._replace(learners=learner), np.s_[None, None, ...])
 
@@ -59,8 +64,7 @@ class HostedLifetimes:
             return jax.device_get(jax.vmap(self._noted.unpack)(notes))
 
     def _live(self, job: Job, learner: Learner, most_notes: float) -> tuple[Tree, list]:
-        with jax.default_device(scalar_device()):
-            request, fixed, words = jax.device_get(self._begin(job, learner._replace(weights=())))
+        request, fixed, words = jax.device_get(self._begin(job, learner._replace(weights=())))
         own = request, fixed, [words, *jax.tree.leaves(learner.weights)], most_notes
         return self._host.drive(self.digest, self._serialized, *own)
 

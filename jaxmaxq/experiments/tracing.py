@@ -47,7 +47,8 @@ def runnable_leaves(cohort: Cohort, situations: Sequence[Tree]) -> Indices:
     With 1 everywhere, the hierarchy alone decides the behaviour, and no composite needs to learn.
     """
     model = cohort.setup.model
-    observations = np.stack([*map(HostPacking(model.packing.example).pack, situations)])
+    packing = HostPacking(model.packing.example)
+    observations = np.stack([packing.pack(situation).copy() for situation in situations])
     masks = cohort.masks.reshape(-1, cohort.masks.shape[-1])
     return np.asarray(_count(model, masks, observations)).reshape(*cohort.shape, -1)
 

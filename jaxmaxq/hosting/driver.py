@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any
 
 import jax
+import jax.numpy as jnp
 import numpy as np
 from jax import Array, lax
 from jax.experimental.buffer_callback import buffer_callback
@@ -24,9 +25,10 @@ class Driver:
         self._tick = tick = jax.export.deserialize(serialized)
         shapes = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in tick.in_avals]
         request, note = (jax.ShapeDtypeStruct(x.shape, x.dtype) for x in tick.out_avals[:2])
-        results = shapes[0], jax.ShapeDtypeStruct((), bool)
-        self._exchanged = buffer_callback(self._exchange, results, has_side_effect=True)
+        result = jax.ShapeDtypeStruct((1 + shapes[0].size,), np.int32)
+        self._exchanged = buffer_callback(self._exchange, result, has_side_effect=True)
         self._note, arguments = np.zeros(note.shape, note.dtype), (request, shapes[1], shapes[2:])
+        self._request_size = request.size
         self._program = compile_fastest(self._loop, arguments, scalar_device(), donated=[2])
 
     def run(
@@ -41,28 +43,31 @@ class Driver:
         self._answer, self._most_notes = answer, most_notes
         self._notes: list[np.ndarray] = []
         self._error: Exception | None = None
-        carried = jax.device_get(self._program.run(request, fixed, carried))
+        # If any were still being copied, XLA would run the loop on a thread that Python must set up
+        # for every call, and that the environment was not made on.
+        arguments = jax.block_until_ready(jax.device_put((request, fixed, carried)))
+        carried = jax.device_get(self._program.run(*arguments))
         if self._error:
             raise self._error
         return carried, self._notes[1:]
 
     def _loop(self, request: Array, fixed: Array, carried: list[Array]) -> list[Array]:
         def tick(state: Tree) -> Tree:
-            request, note, carried = self._tick.call(state[0][0], fixed, state[1])
-            return self._exchanged(request, note), carried
+            request, note, carried = self._tick.call(state[0][1:], fixed, state[1])
+            return self._exchanged(jnp.append(request, note)), carried
 
-        start = self._exchanged(request, self._note), carried
-        return lax.while_loop(lambda state: state[0][1], tick, start)[1]
+        start = self._exchanged(jnp.append(request, self._note)), carried
+        return lax.while_loop(lambda state: state[0][0] != 0, tick, start)[1]
 
-    def _exchange(self, _: Any, results: Any, request: Any, note: Any) -> None:
-        """It fills in the answer, and whether to go on."""
-        request = np.asarray(request)
+    def _exchange(self, _: Any, result: Any, given: Any) -> None:
+        """It fills in whether to go on, and the answer. Every further array would cost time."""
+        result, given = result.__array__(), given.__array__()
         if self._most_notes:
-            self._notes.append(np.array(note))
-        goes_on = request.item(0) != Kind.DONE and len(self._notes) <= self._most_notes
+            self._notes.append(given[self._request_size :].copy())
+        goes_on = given.item(0) != Kind.DONE and len(self._notes) <= self._most_notes
         try:
             if goes_on:
-                np.asarray(results[0])[:] = self._answer(request)
+                result[1:] = self._answer(given[: self._request_size])
         except Exception as error:  # XLA would turn it into text
             self._error, goes_on = error, False
-        np.asarray(results[1]).fill(goes_on)
+        result[0] = goes_on

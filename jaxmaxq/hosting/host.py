@@ -9,7 +9,8 @@ import sys
 import tempfile
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
 
@@ -59,12 +60,16 @@ class Host:
         for process in [*idle, *self._busy]:
             process.end()
 
+    def load(self, digest: str, tick: bytearray) -> None:
+        """Have the processes that are waiting compile it now, all at once."""
+        with ExitStack() as held, ThreadPoolExecutor() as pool:
+            processes = [held.enter_context(self._process()) for _ in range(len(self._idle))]
+            list(pool.map(lambda process: process.load(digest, tick), processes))
+
     def drive(self, digest: str, tick: bytearray, *arguments: Any) -> tuple[Tree, list[Tree]]:
         """A lifetime of a serialized tick, which each process compiles once. See `Driver.run`."""
         with self._process() as process:
-            if digest not in process.loaded:
-                process.call("load", digest, tick)
-                process.loaded.add(digest)
+            process.load(digest, tick)
             return process.call("drive", digest, *arguments)
 
     def play(self, requests: np.ndarray) -> np.ndarray:
@@ -104,7 +109,7 @@ class _Process:
         ours, theirs = socket.socketpair()
         self._stream = ours.makefile("rwb")
         self._faults: IO[bytes] = tempfile.TemporaryFile()  # noqa: SIM115
-        self._unsent, self._timeout, self.loaded = [pickled], timeout, set[str]()
+        self._unsent, self._timeout, self._loaded = [pickled], timeout, set[str]()
         files = theirs.fileno(), self._faults.fileno()
         settings = {
             "JAX_PLATFORMS": "cpu",
@@ -124,6 +129,11 @@ class _Process:
                 env=QUIET | os.environ | settings,
             )
         self.end = weakref.finalize(self, _kill, self._child)
+
+    def load(self, digest: str, tick: bytearray) -> None:
+        if digest not in self._loaded:
+            self.call("load", digest, tick)
+            self._loaded.add(digest)
 
     def call(self, method: str, *arguments: Any) -> Any:
         try:

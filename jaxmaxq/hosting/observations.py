@@ -1,6 +1,6 @@
 """Observations from outside: in the caller's own classes, or in plain dicts with the same names."""
 
-from functools import lru_cache
+from operator import itemgetter
 from textwrap import shorten
 from typing import Any
 
@@ -44,31 +44,39 @@ class HostPacking:
     are only namesakes of the example's.
     """
 
-    def __init__(self, example: Tree) -> None:
+    def __init__(self, example: Tree, offset: int = 0) -> None:
         self._example = jax.eval_shape(without_keys, example)
         self._has_keys = any(map(is_key, jax.tree.leaves(example)))
-        self._fields = lru_cache(maxsize=8)(self._find_fields)
+        self._layout: Any = None  # of the last observation, to which the fields belong
+        self._fields: list[tuple[itemgetter, np.dtype, tuple[int, ...], np.ndarray]] = []
+        sizes = [x.size * widened(x.dtype).itemsize // 4 for x in jax.tree.leaves(self._example)]
+        self._words = np.zeros(offset + sum(sizes), np.int32)
+        self._parts = np.split(self._words, np.cumsum([offset, *sizes]))[1:-1]
 
-    def pack(self, observation: Tree, before: bytes = b"") -> np.ndarray:
-        """Its words, after those of `before`."""
+    def pack(self, observation: Tree) -> np.ndarray:
+        """Its words, after `offset` that are left to the caller. The next call overwrites them."""
         arrays = without_keys(observation) if self._has_keys else observation
-        leaves, layout = jax.tree.flatten(arrays)
+        leaves, layout = jax.tree_util.default_registry.flatten(arrays)
         try:
-            parts = [
-                np.array([leaves[k] for k in places], dtype).reshape(size).astype(wide).tobytes()
-                for places, dtype, size, wide in self._fields(layout)
-            ]
+            if self._layout is None or layout != self._layout:
+                self._fields, self._layout = self._find_fields(layout), layout
+            for own, dtype, shape, words in self._fields:
+                value = np.asarray(own(leaves), dtype)
+                words[...] = value if value.shape == shape else value.reshape(shape)
         except (TypeError, ValueError, OverflowError):
             like, got = described(self._example), shorten(repr(observation), 300)
             raise UserError(f"Expected an observation like {like}, not {got}.") from None
-        return np.frombuffer(b"".join([before, *parts]), np.int32)
+        return self._words
 
-    def _find_fields(self, layout: Any) -> list[tuple[list[int], np.dtype, int, np.dtype]]:
+    def _find_fields(self, layout: Any) -> list[Any]:
         """An array that is given as a list has several places among the leaves."""
         places = leaves_of_plain(self._example, plain(_numbered(layout)))
+        getters = (itemgetter(*np.ravel(own).tolist() or [slice(0)]) for own in places)
         return [
-            (np.ravel(own).tolist(), like.dtype, like.size, widened(like.dtype))
-            for own, like in zip(places, jax.tree.leaves(self._example), strict=True)
+            (own, like.dtype, like.shape, part.view(widened(like.dtype)).reshape(like.shape))
+            for own, like, part in zip(
+                getters, jax.tree.leaves(self._example), self._parts, strict=True
+            )
         ]
 
 

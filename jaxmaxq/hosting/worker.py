@@ -60,6 +60,7 @@ class Worker:
 
     def load(self, digest: str, tick: bytearray) -> None:
         self._drivers[digest] = Driver(tick)
+        _ = self._environment  # it may be slow to make, or fail
 
     def drive(self, digest: str, *arguments: Any) -> tuple[list[np.ndarray], list[np.ndarray]]:
         """See `Driver.run`."""
@@ -70,7 +71,8 @@ class Worker:
         answers: list[np.ndarray] = []
         for request in requests:
             is_over = bool(answers) and answers[-1][1:3].any()
-            answers.append(answers[-1] if is_over else self._answer(self._environment, request))
+            answer = answers[-1] if is_over else self._answer(self._environment, request)
+            answers.append(answer.copy())
         return np.stack(answers)
 
     def picture(self, request: np.ndarray) -> np.ndarray:
@@ -85,7 +87,7 @@ class Worker:
 
     @cached_property
     def _packing(self) -> HostPacking:
-        return HostPacking(self._recipe.observation)
+        return HostPacking(self._recipe.observation, OUTCOME.size // 4)
 
     @cached_property
     def _environment(self) -> Any:
@@ -111,12 +113,14 @@ class Worker:
         try:
             if kind == Kind.RESET:
                 _seed_globals(seed := request.item(1))
-                (observation, _), outcome = environment.reset(seed=seed), OUTCOME.pack(0, 0, 0)
+                (observation, _), outcome = environment.reset(seed=seed), (0, False, False)
             else:
                 action = action_in(request, kind)
                 observation, reward, terminated, truncated, _ = environment.step(action)
-                outcome = OUTCOME.pack(reward, bool(terminated), bool(truncated))
-            return self._packing.pack(encode(observation) if encode else observation, outcome)
+                outcome = reward, bool(terminated), bool(truncated)
+            answer = self._packing.pack(encode(observation) if encode else observation)
+            OUTCOME.pack_into(answer.data, 0, *outcome)
+            return answer
         except Exception:
             with blaming(f"The environment's {'reset' if kind == Kind.RESET else 'step'}"):
                 raise

@@ -45,8 +45,8 @@ class Policy:
         self._model, self._params = model, params
         small = _packing(model).pack(params._replace(learner=None))
         self._fixed = jax.device_put([small, *jax.tree.leaves(params.learner)], scalar_device())
-        self._packing, self._step = HostPacking(model.observed.example), 0
         self._encode, self._state_size = model.task.environment.encode, state_size(model)
+        self._packing, self._step = HostPacking(model.observed.example, self._state_size + 1), 0
         self.reset()
 
     def reset(self) -> None:
@@ -55,8 +55,10 @@ class Policy:
 
     def act(self, observation: Tree) -> Any:
         """The environment's action: a Python number if it is one number, or else an array."""
-        own = self._state.tobytes() + np.int32(self._step).tobytes()
-        words = self._packing.pack(self._encode(observation) if self._encode else observation, own)
+        words = self._packing.pack(
+            self._encode(observation) if self._encode else observation
+        ).copy()
+        words[: self._state_size], words[self._state_size] = self._state, self._step
         state, action, fault = _compile(self._model).run(words, *self._fixed)
         self._state, self._step = np.asarray(state), (self._step + 1) % 2**31
         if not self._state[0]:

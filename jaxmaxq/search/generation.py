@@ -6,11 +6,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from jaxmaxq.base.arrays import Bits, Floats, Indices, Mask, at
+from jaxmaxq.base.arrays import Bits, Floats, Indices, Mask, at, pick
 from jaxmaxq.config.setup import Run
 from jaxmaxq.engine.jobs import Purpose, generator
 from jaxmaxq.model.layout import LearnerState
 from jaxmaxq.search.records import Notes, Records
+from jaxmaxq.search.selection import fittest
 
 
 class Proposal(NamedTuple):
@@ -69,10 +70,20 @@ class Past(NamedTuple):
         return (generator(run.seed, purpose, number) for run, number in numbers)
 
     def tried(self) -> Bits:
-        """[R, n] The signature of every individual so far, and zeros."""
+        """[R, n] The signature of every individual so far, and zeros.
+
+        One that has no choices to learn is left out once the champion has fallen clearly below it,
+        so that it can be born again.
+        """
         count = self.generations.max()
         lived = np.arange(count) < self.generations[:, None]
-        signatures = self.records.signature[self.rows, :count] * lived[..., None]
+        own, best = np.s_[self.rows, :count], pick(self.latest, fittest(self.latest.merit))
+        records, bar = self.records, best.estimate + _margin(best.variance, best.trials)
+        floor = records.estimate[own] - _margin(records.variance[own], records.trials[own])
+        is_missed = (
+            (records.choices[own] == 0) & (records.trials[own] > 0) & (floor > bar[:, None, None])
+        )
+        signatures = records.signature[own] * (lived[..., None] & ~is_missed)
         return signatures.reshape(len(lived), -1)
 
     def first_places(self) -> Indices:
@@ -88,6 +99,11 @@ class Past(NamedTuple):
         while len(maps) > len(lived):
             maps = at(maps[::2], maps[1::2])
         return maps[:, :-1]
+
+
+def _margin(variance: Floats, trials: Floats) -> Floats:
+    """Three standard errors."""
+    return 3 * np.sqrt(variance / np.maximum(trials, 1))
 
 
 class Search(Protocol):
