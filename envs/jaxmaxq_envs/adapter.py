@@ -24,8 +24,9 @@ from jaxmaxq import (
 )
 from jaxmaxq_envs.spaces import actions_of
 
-ROOT_ALONE = {"evolution": {"population": 4}}
-"""There is little to search among: only which actions to leave out."""
+ROOT_ALONE: dict[str, Any] = {"evolution": {"population": 4}, "sparse": {"evolution.population": 8}}
+"""There is little to search among: only which actions to leave out. Where steps are free, only the
+discount makes a learner hurry, so there is room to try a second one."""
 
 
 def required(module: str, extra: str) -> ModuleType:

@@ -20,7 +20,7 @@ from jaxmaxq.config.layers import Layer, to_config
 from jaxmaxq.config.opponents import EVOLVED, opponents
 from jaxmaxq.config.request import Request, TaskLike, find_task
 from jaxmaxq.config.setup import Setup
-from jaxmaxq.config.task_sweeps import SweptTask, swept_tasks
+from jaxmaxq.config.task_sweeps import SweptTask
 from jaxmaxq.storage.folder import Folder
 from jaxmaxq.storage.groups import Group
 from jaxmaxq.training.curves import Curves
@@ -76,23 +76,19 @@ class _Comparing:
         if self.is_new:
             _check_new(request, folder, resume)
         self._index = stored or {EVOLVED: {}}
-        self._given = {k: x["hierarchy"] for k, x in self._index.items() if "hierarchy" in x}
-        self._given |= _given_hierarchy(request)
-        self._request = request.adding({"hierarchy": None})
+        self._request = request
         self._opponents: dict[str, list[SweptTask]] = {}
         self._curves: list[Curve] = []
 
     def run(self) -> Comparison:
-        request, evolved = self._request, Folder(self._path / EVOLVED) if self._path else None
-        if not (evolved and evolved.holds_run()):
-            request = request._replace(layers=[Layer(DEFAULTS), *request.layers])
-        self._index |= {name: {"hierarchy": x} for name, x in self._given.items()}
-        results = {
-            EVOLVED: self._train_method(EVOLVED, tasks_of(request, evolved, not self.is_new))
-        }
-        results |= {
-            name: self._train_method(name, tasks) for name, tasks in self._opponents.items()
-        }
+        evolved = Folder(self._path / EVOLVED) if self._path else None
+        defaults = [] if evolved and evolved.holds_run() else [Layer(DEFAULTS)]
+        layers = [*defaults, *self._request.layers, Layer({"hierarchy": None})]
+        tasks = tasks_of(Request(layers, self._request.task), evolved, not self.is_new)
+        if (given := to_config(self._request.layers).hierarchy) is not None:
+            self._index |= _entry_for(given, tasks[0], evolved)
+        results = {EVOLVED: self._train_method(EVOLVED, tasks)}
+        results |= {name: self._train_method(name, own) for name, own in self._opponents.items()}
         return Comparison(results, self._curves, self._path)
 
     def _train_method(self, method: str, tasks: list[SweptTask]) -> Result:
@@ -113,7 +109,8 @@ class _Comparing:
         longest = max(1, *(run.env_steps for run in result.runs))
         budget = setup.config.evolution.max_env_steps or longest
         if method == EVOLVED:
-            for name, request in opponents(setup, budget, self._given).items():
+            given = {name: x["hierarchy"] for name, x in self._index.items() if "hierarchy" in x}
+            for name, request in opponents(setup, budget, given).items():
                 self._opponents.setdefault(name, []).append(own._replace(request=request))
         for numbers in result.points().values():
             runs = [result.runs[k] for k in numbers]
@@ -162,13 +159,12 @@ def _check_new(request: Request, folder: Folder | None, resume: bool) -> None:
         raise UserError(f"A comparison might replace {path}. Choose another folder.")
 
 
-def _given_hierarchy(request: Request) -> dict[str, Any]:
-    """By the name of its file, unless it is among the methods already."""
-    if (given := to_config(request.layers).hierarchy) is None:
-        return {}
-    task = find_task(swept_tasks(request)[0].request)[0]
-    hierarchy = as_hierarchy(task, given, "hierarchy").to_dict()
+def _entry_for(given: Any, first: SweptTask, evolved: Folder | None) -> dict[str, dict[str, Any]]:
+    """The index keeps a hierarchy whose file may change. A named one is a method already."""
+    stored = Folder(evolved.path / first.folder).written_settings() if evolved else Layer({})
+    task = find_task(first.request, stored if stored.values else None)[0]
+    entry = {"hierarchy": as_hierarchy(task, given, "hierarchy").to_dict()}
     if not isinstance(given, str):
-        return {"given": hierarchy}
+        return {"given": entry}
     is_file = Path(given).suffix or Path(given).is_file()
-    return {file_name(f"given_{Path(given).stem}"): hierarchy} if is_file else {}
+    return {file_name(f"given_{Path(given).stem}"): entry} if is_file else {}

@@ -6,9 +6,11 @@ from typing import Any
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.config.layers import Layer, from_mapping, to_config
 from jaxmaxq.config.settings import FIELDS, Config
+from jaxmaxq.task.measuring import has_sparse_rewards
 from jaxmaxq.task.task import Task
 
 TASKS_DEFAULTS = "The task's defaults"
+SPARSE = "sparse"
 
 METHOD_DEFAULTS: dict[str, dict[str, Any]] = {
     "adaptive": {},
@@ -40,8 +42,12 @@ ONLY_FOR = {key: "adaptive" for key in FIELDS if key.startswith("search.")} | {
 
 def with_defaults(task: Task, layers: list[Layer], given: Sequence[Layer]) -> list[Layer]:
     """The `layers` over their defaults. Those `given` in this call must all have an effect."""
-    common = {key: value for key, value in task.defaults.items() if key not in METHOD_DEFAULTS}
+    common = {key: x for key, x in task.defaults.items() if key not in (*METHOD_DEFAULTS, SPARSE)}
     defaults = [from_mapping(common, TASKS_DEFAULTS)]
+    sparse = from_mapping(task.defaults.get(SPARSE, {}), TASKS_DEFAULTS)
+    is_open = sparse.values.keys() - {key for layer in layers for key in layer.values}
+    if is_open and has_sparse_rewards(task):  # a stored run has every setting, and does not play
+        defaults.append(sparse)
     if to_config(defaults + layers).baseline:
         layers = [Layer({"hierarchy": "flat"}), *layers]
     if to_config(defaults + layers).hierarchy is not None:

@@ -15,7 +15,7 @@ MOST_TASKS = 256
 
 
 class SweptTask(NamedTuple):
-    folder: str
+    folder: str  # inside the sweep's
     point: dict[str, Any]  # its values of the swept options; none without such a sweep
     request: Request
 
@@ -37,4 +37,4 @@ def swept_tasks(request: Request) -> list[SweptTask]:
 
 def _folder(point: dict[str, Any]) -> str:
     pairs = (f"{key.removeprefix('task.')}={value}" for key, value in point.items())
-    return file_name(",".join(pairs))
+    return file_name(",".join(pairs)) if point else ""

@@ -1,4 +1,4 @@
-"""Inputs whose bounds are missing or wrong, scaled to the range that they show in random play."""
+"""What random play shows: how rare rewards are, and the ranges of inputs without right bounds."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -26,6 +26,11 @@ REACH = 4.0
 many times the measured range."""
 
 MOST_RANGES = 64  # more numbers share one
+
+
+def has_sparse_rewards(task: Task) -> bool:
+    """Whether most steps neither pay nor cost."""
+    return bool(in_random_play(task, lambda _, result: jnp.equal(result.reward, 0)).mean() > 0.5)
 
 
 def measure(task: Task, known: Mapping[str, Sequence[Range]]) -> dict[str, list[Range]]:

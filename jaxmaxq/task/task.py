@@ -47,7 +47,8 @@ class Task:
         checked: Skip the checks with which training starts, and save about a second. It is for a
             task whose own tests call `check_task`.
         defaults: Settings that suit the task, such as `{"learning": {"gamma": 1.0}}`. Those under
-            `"paper"` or `"adaptive"` hold for that method alone.
+            `"paper"` or `"adaptive"` hold for that method alone, and those under `"sparse"` if most
+            steps of random play neither pay nor cost.
     """
 
     environment: Environment

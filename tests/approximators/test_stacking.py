@@ -44,13 +44,14 @@ def task_with(inputs, approximator, **options):
     return jaxmaxq.Task(WORLD, [Composite("root", **own), inner, *leaves])
 
 
-def test_a_sum_learns_a_task_whose_table_would_be_too_large():
+@pytest.mark.parametrize("approximator", [Sum(), None], ids=["chosen", "by default"])
+def test_a_sum_learns_a_task_whose_table_would_be_too_large(approximator):
     """The best return is 1.5 + ½·⅜ + 1½·⅛ = 1.875, and no blind policy gets more than 1.5."""
     leaves = [Action(name, k, parents=["root"]) for k, name in enumerate(["wait", "take"])]
-    root = Composite("root", inputs=LIT)
+    root = Composite("root", inputs=LIT, approximator=Table())
     with pytest.raises(UserError, match=r"too large.* a Sum"):
         jaxmaxq.check_task(jaxmaxq.Task(WORLD, [root, *leaves]))
-    task = jaxmaxq.Task(WORLD, [replace(root, approximator=Sum()), *leaves])
+    task = jaxmaxq.Task(WORLD, [replace(root, approximator=approximator), *leaves])
     result = jaxmaxq.evolve(task, progress=False, evolution={"max_env_steps": 200_000})
     policy, lamps = result.policy(), np.random.default_rng(0).random((200, LAMPS), np.float32)
     assert [policy.act(x) for x in lamps] == ((lamps[:, :3] > 0.5).sum(1) >= 2).tolist()

@@ -148,3 +148,11 @@ def test_other_gymnax_environments_make_sound_tasks(gymnax, id):
 def test_a_gymnax_environment_that_cannot_serve_is_explained(gymnax, options, message):
     with pytest.raises(UserError, match=message):
         jaxmaxq.evolve({"name": "gymnax", **options})
+
+
+def test_gymnax_takes_lists_and_constructor_arguments(gymnax):
+    own = {"reward_timestep": [2, 1, 3]}, {"n_actions": 3, "mapping_seed": 1}
+    chain = from_gymnax.Gymnax("DiscountingChain-bsuite", *own)
+    world, key = chain.environment, jax.random.key(0)
+    rewards = [world.step(None, key, world.reset(None, key)[0], k).reward for k in range(3)]
+    assert rewards == pytest.approx([0, 1.1, 0]) and len(chain.actions()) == 3

@@ -14,6 +14,7 @@ from typer.testing import CliRunner
 
 from jaxmaxq import UserError
 from jaxmaxq.commands.application import application
+from jaxmaxq.commands.compare import compare as compare_command
 from jaxmaxq.commands.evaluate import evaluate as evaluate_command
 from jaxmaxq.commands.train import train as train_command
 
@@ -46,6 +47,10 @@ def train(*words):
 
 def evaluate(*words):
     return _invoke(evaluate_command, words)
+
+
+def compare(*words):
+    return _invoke(compare_command, words)
 
 
 def trained(*words):

@@ -11,6 +11,7 @@ import pytest
 
 import jaxmaxq
 from jaxmaxq import (
+    RBF,
     Action,
     Composite,
     Continuous,
@@ -92,7 +93,9 @@ FAULTS = {
     "must be a function of the observation": seeing(Discrete("cell", 0, 5)),
     "inputs of 'root' must be a list of Discrete and Continuous": seeing(lambda o: o),
     "inputs of 'root' must be a list": task(root=Composite("root", inputs=CELL)),
-    "too large.*Network": seeing(Continuous("x", lambda o: jnp.full(20, o), size=20)),
+    "too large.*Network": seeing(
+        Continuous("x", lambda o: jnp.full(20, o), size=20), approximator=RBF()
+    ),
     "table cannot hold": seeing(Continuous("x", lambda o: o), approximator=Table()),
     r"approximator of 'root' must be .* Table\(\)": seeing(CELL, approximator=Table),
     "names 'off', not a child": seeing(CELL, edge_inputs={"off": []}),

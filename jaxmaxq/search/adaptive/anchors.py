@@ -4,6 +4,7 @@ Where choices must be learned, one may look hopeless for long, and then beat all
 """
 
 import math
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -31,15 +32,16 @@ def anchors(model: Model, population: int, chooses_gamma: bool) -> list[Anchor]:
     subtasks that mislead: the root alone if it could do, or else one that ignores their values."""
     graph, (usual, *others) = model.graph, discounts(model.task.environment.step_limit)
     whole = anchor_mask(graph)
-    found = [Anchor(whole, usual)]
+    found, room = [Anchor(whole, usual)], max(population // PLACES_EACH, 1)
     if model.robust:
         plain = graph.mask(graph.flat()) if _root_could_do(graph) else whole
         if (plain != whole).any():
             found.append(Anchor(plain, usual))
         elif len(graph.composites) > 1:
             found.append(Anchor(whole, usual, trust=0.0))
+        others = others[len(found) + len(others) > room :]  # the short horizon is needed more
         found += [Anchor(plain, gamma) for gamma in others if chooses_gamma]
-    return found[: max(population // PLACES_EACH, 1)]
+    return found[:room]
 
 
 def _root_could_do(graph: Graph) -> bool:
@@ -49,7 +51,7 @@ def _root_could_do(graph: Graph) -> bool:
     return calls_all and all(_detail(root) >= _detail(x) for x in graph.composites)
 
 
-def _detail(subtask: Subtask) -> float:
+def _detail(subtask: Subtask) -> Fraction:
     """About how many cases its inputs tell apart, for each of its arguments."""
     sizes = (x.levels if isinstance(x, Discrete) else LEVELS**x.size for x in subtask.inputs)
-    return math.prod(sizes) / subtask.arguments
+    return Fraction(math.prod(sizes), subtask.arguments)  # an image would overflow a float
