@@ -25,6 +25,7 @@ from jaxmaxq.compute.jaxprs import (
     rewritten,
     variables,
 )
+from jaxmaxq.compute.scattering import without_short_scatter
 from jaxmaxq.compute.sorting import without_short_sort
 
 _ONLY_AS_KERNELS = re.compile(r"stablehlo\.(custom_call|sort|fft)|chlo\.top_k")
@@ -35,7 +36,8 @@ def in_few_kernels(function: Callable[..., Tree]) -> Callable[..., Tree]:
     def rewrite(
         is_outermost: bool, equations: list[Equation], results: list[Atom]
     ) -> list[Equation]:
-        equations = with_barriers(list(map(without_short_sort, equations)), results)
+        equations = [without_short_scatter(without_short_sort(eqn)) for eqn in equations]
+        equations = with_barriers(equations, results)
         is_joined_above = not is_outermost and not any(map(_stands_alone, equations))
         return equations if is_joined_above else _joined(equations, results)
 

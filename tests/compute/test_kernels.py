@@ -26,7 +26,11 @@ ODD_OPERATIONS = {
     "top_k": lambda x: lax.top_k(x, 5)[0],
     "fft": lambda x: jnp.fft.fft(x).real,
     "solve": lambda x: jnp.linalg.solve(np.eye(5) + 0.1 * jnp.diag(x), x),
-    "scatter": lambda x: x.at[jnp.argmax(x) + jnp.array([0, -2])].add(1),
+    "a short scatter": lambda x: x.at[jnp.argmax(x) + jnp.array([0, -2, 0, 9])].add(x[:4]),
+    "a short scatter of columns": lambda x: (
+        jnp.outer(x, x).at[:, jnp.array([3, 1])].set(TABLE[:5, :2])[2]
+    ),
+    "a long scatter": lambda x: x.at[jnp.argmax(x) - jnp.arange(20) % 3].add(1),
     "callback": lambda x: jax.pure_callback(np.flip, x, x),
     "a sort in a custom_jvp": jax.custom_jvp(lambda x: jnp.sort(x)),
 }
@@ -50,7 +54,7 @@ def test_only_what_xla_cannot_join_is_a_kernel_of_its_own(name):
     for found, expected in zip(compiled(*arguments), jax.jit(program)(*arguments), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4)
     kernels = re.findall(r' call\(.*"false",xla_cpu_small_call="true"', compiled.as_text())
-    assert (len(kernels) == 1) == (name in ("nothing", "a short sort"))
+    assert (len(kernels) == 1) == name.startswith(("nothing", "a short"))
 
 
 def test_unrolling_for_a_gpu_leaves_only_long_loops_and_reductions():
