@@ -56,12 +56,13 @@ def by_task(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
 
 
 def target_of(curves: Sequence[Curve]) -> float | None:
-    """For the curves of one task. None if none was chosen, and no method has learned anything."""
+    """For the curves of one task. None if none was chosen, and no method beats random play
+    in half of its runs."""
     if curves[0].chosen_target is not None:
         return curves[0].chosen_target
     sign = SIGNS[curves[0].measure]
     best = max(curves, key=lambda curve: sign * curve.scores[:, -1].mean())
-    if all(run.shortfall for run in best.runs):
+    if np.mean([run.shortfall is None for run in best.runs]) < 0.5:
         return None
     random = np.mean(np.array([run.random_score for run in best.runs]))
     return float(random + TARGET_SHARE * (best.scores[:, -1].mean() - random))

@@ -11,7 +11,7 @@ from jaxmaxq.approximators import coding
 from jaxmaxq.approximators.linear import Linear, Term
 from jaxmaxq.task.inputs import Continuous, Discrete, Input, read
 
-ONE_TABLE, SMALL_TABLE, CONTEXT = 2**18, 2**14, 64  # combinations of levels
+CONTEXT = 64  # combinations of levels
 TABLES, TILINGS, MOST_PAIRS = 16, 16, 64
 MOST_TILED, MOST_PAIRED = 4, 64  # numbers
 CENTERS = 5
@@ -20,9 +20,14 @@ CENTERS = 5
 @dataclass(frozen=True)
 class AutoSum:
     """A `Sum` whose terms follow from its inputs, however many they are: tables for discrete ones,
-    tile coding for a few numbers, RBFs over pairs of more, and tables of an image's patches."""
+    tile coding for a few numbers, RBFs over pairs of more, and tables of an image's patches.
+
+    Attributes:
+        table: The most combinations of levels in each of its tables, where it needs several.
+    """
 
     initial: float = 0.0
+    table: int = 2**14
 
     def build(self, inputs: Sequence[Input], outputs: int) -> Linear:
         discrete = [x for x in inputs if isinstance(x, Discrete)]
@@ -35,7 +40,7 @@ class AutoSum:
         elif small:
             groups += [[coding.tile(small, discrete, k, TILINGS)] for k in range(TILINGS)]
         if not groups or discrete != (context if small else []):
-            groups += _tables(discrete, context)
+            groups += _tables(discrete, context, self.table)
         centers = {x.name: CENTERS for own in groups for x in own}
         return Linear([Term.over(x, outputs, centers, self.initial / len(groups)) for x in groups])
 
@@ -51,10 +56,10 @@ def _context(inputs: Sequence[Discrete]) -> list[Discrete]:
     return [x for x in inputs if x in fitting]
 
 
-def _tables(inputs: list[Discrete], context: list[Discrete]) -> list[list[Discrete]]:
+def _tables(inputs: list[Discrete], context: list[Discrete], most: int) -> list[list[Discrete]]:
     """One if it fits. Else each takes the inputs that have met least in those before it, and a
     last one, which is hashed, tells apart whatever they cannot."""
-    if len(inputs) == 1 or _size(inputs) <= ONE_TABLE:
+    if len(inputs) == 1 or _size(inputs) <= TABLES * most:
         return [inputs]
     rest = [x for x in inputs if x not in context]
     met, tables = np.zeros((len(rest), len(rest))), dict[frozenset[int], list[Discrete]]()
@@ -62,7 +67,7 @@ def _tables(inputs: list[Discrete], context: list[Discrete]) -> list[list[Discre
         if count >= TABLES and met.diagonal().all():
             break
         chosen = [int(met.diagonal().argmin())]
-        room = SMALL_TABLE // _size([*context, rest[chosen[0]]])
+        room = most // _size([*context, rest[chosen[0]]])
         while others := [k for k, x in enumerate(rest) if k not in chosen and x.levels <= room]:
             chosen.append(min(others, key=lambda k: (met[chosen, k].sum(), met[k, k])))
             room //= rest[chosen[-1]].levels

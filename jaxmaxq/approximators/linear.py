@@ -99,10 +99,10 @@ class Term(NamedTuple):
         continuous = [x for x in inputs if isinstance(x, Continuous)]
         grid = Grid([centers[x.name] for x in continuous for _ in range(x.size)])
         term = Term(discrete, continuous, outputs, grid, initial)
-        if (size := term.entries * math.prod(grid.centers)) > MAX_WEIGHTS:
+        if term.weights > MAX_WEIGHTS:
             raise UserError(
                 f"The grid over {', '.join(x.name for x in inputs)} is too large: it needs "
-                f"10^{math.log10(size):.1f} weights, and the limit is {MAX_WEIGHTS:,}. "
+                f"10^{math.log10(term.weights):.1f} weights, and the limit is {MAX_WEIGHTS:,}. "
                 "Use fewer inputs or centers, a Sum of smaller ones, an AutoSum, or a Network."
             )
         return term
@@ -110,6 +110,10 @@ class Term(NamedTuple):
     @property
     def entries(self) -> int:
         return self.outputs * math.prod(x.levels for x in self.discrete)
+
+    @property
+    def weights(self) -> int:
+        return self.entries * math.prod(self.grid.centers)
 
     @property
     def strides(self) -> list[int]:

@@ -13,6 +13,8 @@ from jaxmaxq.task.measuring import Range, rescaled
 from jaxmaxq.task.task import Task
 
 SMALL_SHARE = 1 / 16  # of `learning.most_weights`: a table that is no larger always stays
+SUMS_SHARE = 1 / 8  # of the same, for all the sums that replace the others
+TABLE_SIZES = [2**bits for bits in range(14, 7, -1)]
 
 
 def prepared(task: Task, config: Config) -> Task:
@@ -45,9 +47,16 @@ def _within(task: Task, most: int) -> Task:
             own = (
                 centers**x.size if isinstance(x, Continuous) else x.levels for x in subtask.inputs
             )
-            sizes[subtask.name] = choices[slot] * math.prod(own)
+            sizes[slot] = choices[slot] * math.prod(own)
     if sum(sizes.values()) <= most:
         return task
-    large = {name for name, size in sizes.items() if size > SMALL_SHARE * most}
-    subtasks = [replace(x, approximator=AutoSum()) if x.name in large else x for x in task.subtasks]
+    large = {slot for slot, size in sizes.items() if size > SMALL_SHARE * most}
+    for approximator in (AutoSum(table=size) for size in TABLE_SIZES):
+        sums = (approximator.build(graph.subtasks[slot].inputs, choices[slot]) for slot in large)
+        if sum(term.weights for own in sums for term in own.terms) <= SUMS_SHARE * most:
+            break
+    names = {graph.names[slot] for slot in large}
+    subtasks = [
+        replace(x, approximator=approximator) if x.name in names else x for x in task.subtasks
+    ]
     return replace(task, subtasks=subtasks)

@@ -21,8 +21,8 @@ MARKS = [first * 10**power for power in range(1, 16) for first in DECADE]
 SLACK = 1.01
 """A champion counts for a mark that it has passed by no more, as trials are played to their end."""
 
-ALLOWANCES, CUTOFF = {Purpose.CHOOSING: 128, Purpose.HELD_OUT: 512}, 32_000
-"""The steps of each lifetime at a mark, and of one trial. A run has dozens of marks."""
+LIFETIMES, ALLOWANCES, CUTOFF = 2, {Purpose.CHOOSING: 1024, Purpose.HELD_OUT: 4096}, 32_000
+"""At a mark, of which a run has dozens: its lifetimes, their steps, and those of one trial."""
 
 
 class Point(NamedTuple):
@@ -88,7 +88,8 @@ class Curves:
     def _evaluator(self, due: Indices) -> Evaluator:
         setup, (masks, store, rows) = self._populations.setup, self._populations.champions()
         champions = [setup.runs[k] for k in due], self._populations.engine, masks[due]
-        return Evaluator(setup, *champions, store, rows[due], UNLIMITED, ALLOWANCES, CUTOFF)
+        limits = LIFETIMES, UNLIMITED, ALLOWANCES, CUTOFF
+        return Evaluator(setup, *champions, store, rows[due], *limits)
 
 
 def _stored(folder: Folder) -> dict[tuple[int, int], Point]:

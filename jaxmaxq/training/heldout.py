@@ -67,6 +67,7 @@ class Evaluator:
     masks: Mask
     store: Store
     rows: Indices  # of the store
+    lifetimes: int
     trials: Indices | int  # of each lifetime, at most
     allowances: Mapping[Purpose, Indices | int]  # no trial starts after so many steps
     cutoff: int = MOST_STEPS
@@ -80,7 +81,7 @@ class Evaluator:
         allowance = np.clip(least * RANDOM_STEPS, MOST_STEPS, 2**30)
         limits = np.fmax(least, wanted).astype(int), dict.fromkeys(Purpose, allowance)
         store, rows = engine.store(learners, 1), np.arange(len(runs))
-        return cls(setup, runs, engine, masks, store, rows, *limits)
+        return cls(setup, runs, engine, masks, store, rows, setup.config.evaluation.repeats, *limits)
 
     def choose(self, greedy: Mask | bool | None) -> tuple[Mask, Score]:
         """[R] Who is to be greedy, unless that is given, and scores by which to rank the runs.
@@ -108,7 +109,7 @@ class Evaluator:
     def _play(
         self, masks: Mask, rates: Rates, purpose: Purpose, allowance: Indices | int, cutoff: int
     ) -> Score:
-        task, repeats = self.setup.task, self.setup.config.evaluation.repeats
+        task, repeats = self.setup.task, self.lifetimes
         masks = np.repeat(masks[:, None], repeats, axis=1)
         limits = {"trials": self.trials, "allowance": allowance, "cutoff": cutoff}
         world = task.environment.held_out() if purpose == Purpose.HELD_OUT else task.environment
