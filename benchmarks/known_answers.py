@@ -66,16 +66,23 @@ def others():
         ("key_door", {}, None),
         ("gymnax", {"approximator": "rbf"}, "swings"),
         ("gymnax", {"approximator": "network"}, "swings"),
-        ("gymnax", {"id": "CartPole-v1"}, None),
     ]:
         result = train(name, options, hierarchy=hierarchy, runs=3)
         label = " ".join([name, *options.values(), hierarchy or "by default"])
         show(label, lifetime_score(result))
 
 
+def gymnax():
+    """By the default search and rule."""
+    for id in ("CartPole-v1", "DiscountingChain-bsuite", "GaussianBandit-misc"):
+        settings = {"runs": 8, "evolution.max_env_steps": 1_000_000}
+        result = jaxmaxq.evolve({"name": "gymnax", "id": id}, progress=False, **settings)
+        show(id, [run.heldout_return for run in result.runs])
+
+
 if __name__ == "__main__":
     jaxmaxq.cache_compilations()
-    parts = {part.__name__: part for part in (dry, rainy, fickle, evolved, others)}
+    parts = {part.__name__: part for part in (dry, rainy, fickle, evolved, others, gymnax)}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"of: {', '.join(parts)}")
     chosen = parser.parse_args().parts or parts

@@ -28,6 +28,7 @@ hypothesis.settings.load_profile("seeded")
 LONGEST_FIRST = [
     "foraging",
     "corridor",
+    "test_gymnasium_tasks",
     "depot",
     "test_learner_tabular",
     "test_obvious_tasks",

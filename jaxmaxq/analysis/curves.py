@@ -56,8 +56,7 @@ def by_task(curves: Sequence[Curve]) -> dict[str, list[Curve]]:
 
 
 def target_of(curves: Sequence[Curve]) -> float | None:
-    """For the curves of one task. None if none was chosen, and no method beats random play
-    in half of its runs."""
+    """For the curves of one task. None if none was chosen, and no method has learned anything."""
     if curves[0].chosen_target is not None:
         return curves[0].chosen_target
     sign = SIGNS[curves[0].measure]
@@ -65,7 +64,10 @@ def target_of(curves: Sequence[Curve]) -> float | None:
     if np.mean([run.shortfall is None for run in best.runs]) < 0.5:
         return None
     random = np.mean(np.array([run.random_score for run in best.runs]))
-    return float(random + TARGET_SHARE * (best.scores[:, -1].mean() - random))
+    final, first = best.scores[:, -1].mean(), min(sign * x.scores[:, 0].mean() for x in curves)
+    target = random + TARGET_SHARE * (final - random)
+    is_trivial = first - sign * final > abs(final - target)  # the untrained did better still
+    return None if is_trivial else float(target)
 
 
 def median_interval(values: Floats) -> tuple[float, float]:

@@ -13,6 +13,7 @@ from jaxmaxq.api.evolution import Evolution, requested, resumable
 from jaxmaxq.api.evolving import tasks_of, train_each
 from jaxmaxq.api.progress import Display
 from jaxmaxq.api.results import Result
+from jaxmaxq.api.tuning import best_discount, discounts_tried
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import file_name
 from jaxmaxq.config.hierarchies import as_hierarchy
@@ -78,6 +79,7 @@ class _Comparing:
         self._index = stored or {EVOLVED: {}}
         self._request = request
         self._opponents: dict[str, list[SweptTask]] = {}
+        self._discounts: dict[str, list[float]] = {}  # by swept task
         self._curves: list[Curve] = []
 
     def run(self) -> Comparison:
@@ -88,7 +90,8 @@ class _Comparing:
         if (given := to_config(self._request.layers).hierarchy) is not None:
             self._index |= _entry_for(given, tasks[0], evolved)
         results = {EVOLVED: self._train_method(EVOLVED, tasks)}
-        results |= {name: self._train_method(name, own) for name, own in self._opponents.items()}
+        for method, own in self._opponents.items():
+            results[method] = self._train_method(method, [self._tuned(method, x) for x in own])
         return Comparison(results, self._curves, self._path)
 
     def _train_method(self, method: str, tasks: list[SweptTask]) -> Result:
@@ -105,10 +108,11 @@ class _Comparing:
         evolution = _Examined(own.request.task, *own.request.layers, **options)
         with evolution:
             setup, curves, result = evolution.examined()
-        result.check_functioning()
         longest = max(1, *(run.env_steps for run in result.runs))
         budget = setup.config.evolution.max_env_steps or longest
         if method == EVOLVED:
+            result.check_functioning()
+            self._discounts[own.folder] = discounts_tried(setup)
             given = {name: x["hierarchy"] for name, x in self._index.items() if "hierarchy" in x}
             for name, request in opponents(setup, budget, given).items():
                 self._opponents.setdefault(name, []).append(own._replace(request=request))
@@ -118,6 +122,17 @@ class _Comparing:
             judged = result.fitness, setup.config.evaluation.target
             self._curves.append(Curve(method, own.point, runs, points, *judged))
         return result
+
+    def _tuned(self, method: str, own: SweptTask) -> SweptTask:
+        """An opponent gets the best of the discounts that evolution chooses among."""
+        if not (choices := self._discounts[own.folder]):
+            return own
+        folder = Folder(self._path / method / own.folder) if self._path else None
+        gamma = folder.written_settings().values.get("learning.gamma") if folder else None
+        if gamma is None:
+            Display(self._progress).note(f"Choosing a discount for {method}, on other seeds")
+            gamma = best_discount(own.request, choices, self._progress)
+        return own._replace(request=own.request.adding({"learning.gamma": gamma}))
 
     def _outdate(self, _: object) -> None:
         """Training goes on, so an earlier table no longer holds."""

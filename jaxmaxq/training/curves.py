@@ -87,9 +87,9 @@ class Curves:
 
     def _evaluator(self, due: Indices) -> Evaluator:
         setup, (masks, store, rows) = self._populations.setup, self._populations.champions()
-        champions = [setup.runs[k] for k in due], self._populations.engine, masks[due]
+        runs, engine = [setup.runs[k] for k in due], self._populations.engine
         limits = LIFETIMES, UNLIMITED, ALLOWANCES, CUTOFF
-        return Evaluator(setup, *champions, store, rows[due], *limits)
+        return Evaluator(setup, runs, engine, masks[due], store, rows[due], *limits)
 
 
 def _stored(folder: Folder) -> dict[tuple[int, int], Point]:

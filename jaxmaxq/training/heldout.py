@@ -81,7 +81,9 @@ class Evaluator:
         allowance = np.clip(least * RANDOM_STEPS, MOST_STEPS, 2**30)
         limits = np.fmax(least, wanted).astype(int), dict.fromkeys(Purpose, allowance)
         store, rows = engine.store(learners, 1), np.arange(len(runs))
-        return cls(setup, runs, engine, masks, store, rows, setup.config.evaluation.repeats, *limits)
+        return cls(
+            setup, runs, engine, masks, store, rows, setup.config.evaluation.repeats, *limits
+        )
 
     def choose(self, greedy: Mask | bool | None) -> tuple[Mask, Score]:
         """[R] Who is to be greedy, unless that is given, and scores by which to rank the runs.

@@ -24,6 +24,7 @@ def test_a_target_is_reached_at_the_first_mark_that_is_as_good():
 def test_the_default_target_lies_most_of_the_way_from_random_play_to_the_best():
     assert target_of([curve([[0, 1]]), curve([[0, 8], [0, 12]])]) == pytest.approx(9)
     assert target_of([curve([[-10, -10]], shortfall="never reached a reward")]) is None
+    assert target_of([curve([[5, 2]]), curve([[6, 1]])]) is None
 
 
 @pytest.mark.parametrize(("count", "ranks"), [(1, (1, 1)), (8, (1, 8)), (9, (2, 8)), (20, (6, 15))])

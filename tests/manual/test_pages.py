@@ -10,7 +10,8 @@ from shrinking import shrink
 
 pytestmark = pytest.mark.xdist_group("foraging")
 
-NEEDS = {"environments.md": "gymnax", "performance.md": "numba"}  # the extra `test` has neither
+NEEDS = {"environments.md": ["gymnax", "xminigrid", "navix"], "performance.md": ["numba"]}
+"""The extra `test` has none of these."""
 
 every_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 
@@ -25,8 +26,8 @@ def small_settings(tmp_path_factory, worker_id):
 @pytest.mark.parametrize("page", [p for p in PAGES if p != TUTORIAL], ids=lambda page: page.name)
 def test_a_page_runs_from_top_to_bottom(page, tmp_path, monkeypatch):
     """The tutorial runs at its full size, in a test of its own."""
-    if page.name in NEEDS:
-        pytest.importorskip(NEEDS[page.name])
+    for package in NEEDS.get(page.name, []):
+        pytest.importorskip(package)
     write_reports(monkeypatch, page.name == "reports.md")
     follow(page, tmp_path)
 
