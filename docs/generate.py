@@ -26,6 +26,7 @@ TYPES = {
 }
 NOT_CALLED = {
     "Approximator",
+    "Comparison",
     "Policy",
     "Result",
     "RunResult",

@@ -14,26 +14,13 @@ from jaxmaxq_envs.adapter import required
 from jaxmaxq_envs.from_craftax import view
 
 TILE = 16  # pixels
-BLOCK_PICTURES = [
-    "debug_tile",
-    "debug_tile",
-    "grass",
-    "water",
-    "stone",
-    "tree",
-    "wood",
-    "path",
-    "coal",
-    "iron",
-    "diamond",
-    "table",
-    "furnace",
-    "sand",
-    "lava",
-    "plant_on_grass",
-    "ripe_plant_on_grass",
-]
-MOB_PICTURES = "zombie", "cow", "skeleton", "arrow-up"
+PICTURES = {  # of the channels whose picture has another name
+    "invalid": "debug_tile",
+    "border": "debug_tile",
+    "plant": "plant_on_grass",
+    "ripe_plant": "ripe_plant_on_grass",
+    "arrow": "arrow-up",
+}
 PLAYER_PICTURES = "player-left", "player-right", "player-up", "player-down"
 
 
@@ -72,7 +59,7 @@ def _picture(observation: np.ndarray) -> np.ndarray:
     """The agent's view, in the package's own tiles."""
     cells, _, _, facing, _ = view.parts(observation)
     picture = PIL.Image.new("RGB", (TILE * view.SHAPE[1], TILE * view.SHAPE[0]))
-    names = [*BLOCK_PICTURES, *MOB_PICTURES]
+    names = [PICTURES.get(name, name) for name in view.CHANNELS]
     tiles = [(row, column, names[k]) for row, column, k in np.argwhere(cells)]
     for row, column, name in [*tiles, (*view.ME, PLAYER_PICTURES[facing.argmax()])]:
         picture.paste(_tile(name), (TILE * column, TILE * row), _tile(name))
