@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from jaxmaxq.base.arrays import Indices
+from jaxmaxq.base.arrays import Indices, Mask
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.base.files import write_json
 from jaxmaxq.engine.jobs import Purpose
@@ -59,10 +59,10 @@ class Curves:
         if not len(due := np.flatnonzero(after > before)):
             return
         evaluator = self._evaluator(due)
-        greedy = evaluator.setup.greedy
-        score = evaluator.score(
-            evaluator.choose(None)[0] if greedy is None else greedy, Purpose.HELD_OUT
-        )
+        greedy: Mask | bool | None = evaluator.setup.greedy
+        if greedy is None:  # so few trials would seldom be sure that exploring is better
+            greedy, _ = evaluator.choose(None, errors=0)
+        score = evaluator.score(greedy, Purpose.HELD_OUT)
         scores = np.stack([score.returns, score.steps, score.terminated], axis=1).tolist()
         for run, own in zip(due.tolist(), scores, strict=True):
             for mark in self._marks[before[run] : after[run]]:

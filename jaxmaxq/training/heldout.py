@@ -85,7 +85,7 @@ class Evaluator:
             setup, runs, engine, masks, store, rows, setup.config.evaluation.repeats, *limits
         )
 
-    def choose(self, greedy: Mask | bool | None) -> tuple[Mask, Score]:
+    def choose(self, greedy: Mask | bool | None, errors: float = SURE) -> tuple[Mask, Score]:
         """[R] Who is to be greedy, unless that is given, and scores by which to rank the runs.
 
         Where observations hide part of the state, a greedy policy can get stuck for good.
@@ -93,7 +93,7 @@ class Evaluator:
         if greedy is not None:
             return np.full(len(self.runs), greedy), self.score(greedy, Purpose.CHOOSING)
         firm, exploring = (self.score(x, Purpose.CHOOSING) for x in (True, False))
-        greedy = ~exploring.beats(firm, SURE)
+        greedy = ~exploring.beats(firm, errors)
         return greedy, jax.tree.map(partial(np.where, greedy), firm, exploring)
 
     def score(self, greedy: Mask | bool, purpose: Purpose) -> Score:

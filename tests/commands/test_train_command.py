@@ -24,7 +24,7 @@ SOURCE = (HERE / "corridor.py").read_text()
 
 
 @pytest.mark.usefixtures("reporting")
-def test_it_prints_the_champion_and_fills_a_new_folder():
+def test_it_prints_the_champion_and_fills_anew_folder():
     result = trained(CORRIDOR, "evolution.initial=by_hand", "evolution.population=1")
     (folder,) = Path("runs").iterdir()
     assert "root\n├── get_key\n│   └── left\n└── right\n" in result.stdout
@@ -75,9 +75,9 @@ def test_a_point_of_a_sweep_equals_a_run_with_those_settings(run):
 
 def test_commands_in_the_same_second_get_folders_of_their_own(monkeypatch):
     monkeypatch.setattr("time.strftime", lambda *_: "noon")
-    from jaxmaxq.commands.train import _new_folder
+    from jaxmaxq.commands.application import new_folder
 
-    assert _new_folder() != _new_folder()  # before either has made its folder
+    assert new_folder() != new_folder()  # before either has made its folder
 
 
 @pytest.mark.parametrize(

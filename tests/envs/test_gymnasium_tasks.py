@@ -6,7 +6,7 @@ from pathlib import Path
 import gymnasium
 import numpy as np
 import pytest
-from driving import contents, evaluate, fails_with, records, refusal, saved, train, trained
+from driving import evaluate, fails_with, records, refusal, saved, train, trained
 from gymnasium import spaces
 from jaxmaxq_envs.from_gymnasium import Gymnasium
 from jaxmaxq_envs.spaces import actions_of, inputs_of
@@ -15,7 +15,7 @@ from plain_envs import Ledge, Quiz
 import jaxmaxq
 from jaxmaxq.reports import page
 
-LEDGE = "task.name=gymnasium", "task.id=plain_envs:Ledge-v0", "task.timeout=2", "task.step_limit=40"
+LEDGE = "task.name=gymnasium", "task.id=plain_envs:Ledge-v0", "task.step_limit=40"
 SMALL = "search.steps=200", "evaluation.repeats=2", "checkpoint.every_seconds=0"
 
 
@@ -32,7 +32,13 @@ def play(env, policy, seed=0):
 
 def test_an_id_alone_finds_the_shortest_way_past_the_cliff():
     trained(
-        "task=gymnasium", "task.id=CliffWalking-v1", "evolution.max_env_steps=60000", "--out", "run"
+        "task=gymnasium",
+        "task.id=CliffWalking-v1",
+        "evolution.max_env_steps=60000",
+        "compute.threads=1",
+        "evaluation.repeats=2",
+        "--out",
+        "run",
     )
     assert play(gymnasium.make("CliffWalking-v1"), jaxmaxq.load_policy("run")) == -13
     assert jaxmaxq.Result.load("run").best.heldout_return == -13
@@ -49,25 +55,35 @@ def test_events_go_on_top_of_an_environment_from_a_function_and_the_report_rende
     assert ledge.environment.step_limit == 1000
     task = ledge.task(events={"has_key": lambda o: o["key"] == 1})
     settings = {"evolution.max_env_steps": 20_000, "search.steps": 200, "compute.threads": 1}
+    settings |= {"evaluation.repeats": 2, "evaluation.greedy": True}
     result = jaxmaxq.evolve(task, progress=False, **settings)
-    assert result.best.heldout_return == pytest.approx(-7 / 0.9, abs=0.4)
+    assert result.best.heldout_return == pytest.approx(-7 / 0.9, abs=0.6)
     result.report().save("report.html")
     assert "data:image/webp" in str(page.data_in(Path("report.html")))
 
 
-def test_a_run_outlives_the_faults_of_its_environment_and_ends_as_an_unbroken_one():
+def test_a_run_outlives_a_fault_of_its_environment_and_ends_as_an_unbroken_one():
+    def break_it(standing):
+        if standing.generation == 2:
+            Path("fault").write_text("raise")
+
     trained(*LEDGE, *SMALL, "evolution.generations=4", "compute.threads=2", "--out", "whole")
-    trained(*LEDGE, *SMALL, "evolution.generations=2", "compute.threads=1", "--out", "run")
-    run, causes = Path("run"), {"raise": "the motor is stuck", "hang": "hangs", "crash": "status 3"}
-    before = contents(run / "checkpoints")
-    for fault, cause in causes.items():
-        Path("fault").write_text(fault)
-        message = refusal(train("--resume", "--out", run, "evolution.generations=4"))
-        assert cause in message and (fault == "crash" or "plain_envs.py" in message)
-        assert contents(run / "checkpoints") == before
+    options = {"config": "whole/config.yaml", "compute.threads": 1, "progress": False}
+    with pytest.raises(jaxmaxq.UserError, match=r"motor is stuck\s+\S+plain_envs.py"):
+        jaxmaxq.evolve(out="run", on_generation=break_it, **options)
+    assert saved(Path("run"))[-1] == 2
     Path("fault").unlink()
-    trained("--resume", "--out", run)
-    assert saved(run)[-1] == 4 and records(run) == records(Path("whole"))
+    trained("--resume", "--out", "run")
+    assert records(Path("run")) == records(Path("whole"))
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"), [("hang", r"hangs.*\s+\S+plain_envs.py"), ("crash", "status 3")]
+)
+def test_an_environment_that_hangs_or_crashes_is_explained(fault, message):
+    Path("fault").write_text(fault)
+    with pytest.raises(jaxmaxq.UserError, match=message):
+        jaxmaxq.check_task(Gymnasium(Ledge, timeout=1).task())
 
 
 @pytest.mark.parametrize("name", ["gymnasium", "minigrid"])

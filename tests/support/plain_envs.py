@@ -62,7 +62,7 @@ class Quiz(gymnasium.Env):
         [
             spaces.MultiDiscrete([2, 3], start=[5, -1]),
             spaces.Box(-np.inf, np.inf, (1,), np.float64),
-            spaces.Box(0, 255, (48, 40, 3), np.uint8),
+            spaces.Box(0, 255, (48, 6, 1), np.uint8),
         ]
     )
     action_space = spaces.MultiDiscrete([2, 2, 2])
@@ -70,8 +70,8 @@ class Quiz(gymnasium.Env):
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
         self.answers = first, second, third = self.np_random.integers(2, size=3)
-        image = np.zeros((48, 40, 3), np.uint8)
-        image[24 * third : 24 * third + 24, :20] = 200
+        image = np.zeros((48, 6, 1), np.uint8)
+        image[24 * third : 24 * third + 24, :3] = 200
         height = 5000 + 300 * second + self.np_random.uniform(0, 100, 1)
         self.seen = np.array([5 + first, self.np_random.integers(-1, 2)]), height, image
         return self.seen, {}
