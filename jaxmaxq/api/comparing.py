@@ -74,8 +74,11 @@ class _Comparing:
         self._group = folder and Group(folder, "compare")
         stored = self._group.read() if self._group and resume else None
         self.is_new = stored is None
-        if self.is_new:
-            _check_new(request, folder, resume)
+        self._has_begun = bool(self._path and Folder(self._path / EVOLVED).holds_run())
+        if self.is_new and folder:
+            _check_vacant(folder)
+        if resume and not self._has_begun:
+            _check_can_begin(request, folder)
         self._index = stored or {EVOLVED: {}}
         self._request = request
         self._opponents: dict[str, list[SweptTask]] = {}
@@ -84,7 +87,7 @@ class _Comparing:
 
     def run(self) -> Comparison:
         evolved = Folder(self._path / EVOLVED) if self._path else None
-        defaults = [] if evolved and evolved.holds_run() else [Layer(DEFAULTS)]
+        defaults = [] if self._has_begun else [Layer(DEFAULTS)]
         layers = [*defaults, *self._request.layers, Layer({"hierarchy": None})]
         tasks = tasks_of(Request(layers, self._request.task), evolved, not self.is_new)
         if (given := to_config(self._request.layers).hierarchy) is not None:
@@ -159,15 +162,16 @@ def _check(request: Request) -> None:
             raise UserError(f"A comparison takes no {key}, as {reason}.")
 
 
-def _check_new(request: Request, folder: Folder | None, resume: bool) -> None:
-    if resume and folder is None:
-        raise UserError("To resume, name the comparison's folder with --out.")
+def _check_can_begin(request: Request, folder: Folder | None) -> None:
     if folder is None:
-        return
+        raise UserError("To resume, name the comparison's folder with --out.")
+    if request.task is None and not any(layer.values for layer in request.layers):
+        raise UserError(f"{folder.path} holds no comparison to resume. Give settings to start one.")
+
+
+def _check_vacant(folder: Folder) -> None:
     if folder.holds_run() and not folder.index.exists():
         raise UserError(f"{folder.path} holds a run, and no comparison. Choose another folder.")
-    if resume and request.task is None and not any(layer.values for layer in request.layers):
-        raise UserError(f"{folder.path} holds no comparison to resume. Give settings to start one.")
     folder.check_vacant()
     inner = [x for x in folder.path.iterdir() if x.is_dir() and Folder(x).holds_run()]
     for path in filter(Path.exists, [*(folder.path / name for name in FILES), *inner]):

@@ -46,7 +46,9 @@ def test_an_id_alone_finds_the_shortest_way_past_the_cliff():
 
 def test_every_kind_of_space_is_seen():
     settings = {"evolution.max_env_steps": 8000, "search.steps": 250, "compute.threads": 1}
-    policy = jaxmaxq.evolve(Gymnasium(Quiz).task(), progress=False, **settings).policy()
+    result = jaxmaxq.evolve(Gymnasium(Quiz).task(), progress=False, **settings)
+    assert result.best.generations < 30  # though its trials are far shorter than its limit
+    policy = result.policy()
     assert [play(Quiz(), policy, seed) for seed in range(100)] == [3] * 100
 
 

@@ -62,7 +62,7 @@ def test_a_checkpoint_does_not_name_its_folder(noisy):
 
 def test_one_disaster_of_random_play_does_not_make_it_a_rival():
     def score(fitness, error, ceiling):
-        return Score(0, 0, np.array([fitness]), error, 0, ceiling)
+        return Score(0, 0, np.array([fitness]), error, 0, ceiling, 1)
 
     champion = score(-5.0, 0.1, -4.0)
     assert champion.beats(score(-1040.0, 1000.0, -35.0), 2)

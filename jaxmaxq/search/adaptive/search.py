@@ -206,5 +206,7 @@ class AdaptiveSearch:
         room = (most - past.env_steps)[:, None]
         excess = np.cumsum(allowance + overrun * (allowance > 0), axis=1) - room
         left = np.clip(allowance - excess, 0, allowance).astype(int)
-        left[:, 0] = np.maximum(left[:, 0], 1)
+        # Or short trials under a generous limit would near the budget one in each generation.
+        half = np.array([x.evolution.budget for x in past.runs]) // 2 - past.env_steps // 2
+        left[:, 0] = np.maximum(left[:, 0], np.maximum(np.minimum(allowance[:, 0], half), 1))
         return left
