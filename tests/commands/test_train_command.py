@@ -24,7 +24,7 @@ SOURCE = (HERE / "corridor.py").read_text()
 
 
 @pytest.mark.usefixtures("reporting")
-def test_it_prints_the_champion_and_fills_anew_folder():
+def test_it_prints_the_champion_and_fills_a_new_folder():
     result = trained(CORRIDOR, "evolution.initial=by_hand", "evolution.population=1")
     (folder,) = Path("runs").iterdir()
     assert "root\n├── get_key\n│   └── left\n└── right\n" in result.stdout
