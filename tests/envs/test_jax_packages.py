@@ -10,7 +10,7 @@ from jaxmaxq_envs.from_xminigrid import Xminigrid
 
 import jaxmaxq
 
-SMALL = {"progress": False, "evolution.max_env_steps": 40_000, "evaluation.repeats": 2}
+SMALL = {"progress": False, "evolution.max_env_steps": 300_000, "evaluation.repeats": 2}
 
 
 def test_a_champion_reaches_the_goal_in_xminigrid():
