@@ -34,6 +34,12 @@ class Result(Summary):
     def of(cls, summary: Summary, folder: Path | None) -> Self:
         return cls(**vars(replace(summary, folder=folder)))
 
+    @classmethod
+    def load(cls, folder: str | Path) -> "Result":
+        """A finished run's results. None of its task's code is run."""
+        whole, inner = super().load(folder), _swept_folders(expanded(folder))
+        return JoinedResult(**vars(whole), parts=[*map(Result.load, inner)]) if inner else whole
+
     def policy(
         self, run: int | None = None, *, task: Task | str | None = None, **options: Any
     ) -> Policy:
@@ -87,6 +93,10 @@ class JoinedResult(Result):
         )
 
 
+def _swept_folders(folder: Path) -> list[Path]:
+    return [x.path for x in run_folders(Folder(folder)) if x.path != folder]
+
+
 def _place(summary: Summary, run: int | None, parts: int) -> tuple[int, int]:
     """The swept task that a run belongs to, and its number there."""
     run, count = summary.ranking()[0] if run is None else run, len(summary.runs)
@@ -127,11 +137,9 @@ def load_policy(
         seed: For exploration.
     """
     folder = expanded(folder)
-    if (inner := run_folders(Folder(folder)))[0].path != folder and (
-        whole := stored_summary(folder)
-    ):
+    if (inner := _swept_folders(folder)) and (whole := stored_summary(folder)):
         part, run = _place(whole, run, len(inner))
-        folder = inner[part].path
+        folder = inner[part]
     setup, snapshot = open_run(folder, Request.of(task, *layers))
     summary = stored_summary(folder) or _scored(setup, snapshot)
     champions = Champions(setup, *snapshot.champions(), greedy_as_in(summary, setup))

@@ -118,6 +118,12 @@ class Folder:
             for path in filter(Path.exists, [self.records, *self.conclusions]):
                 tell(f"The old {path.name} is now {move_aside(path, 'old')}.")
 
+    def check_single(self) -> None:
+        """Refuse the folder of a comparison, or of a sweep over tasks."""
+        if self.index.is_file():
+            inner = sorted(str(self._name / x.name) for x in self.path.iterdir() if x.is_dir())
+            raise UserError(f"{self._name} holds several run folders. {suggest('', inner)}")
+
     def read(self) -> Checkpoint:
         """For a reader: the newest sound checkpoint. Nothing is changed."""
 
@@ -126,9 +132,7 @@ class Folder:
 
         if not self.path.exists():
             raise UserError(f"{self.path} does not exist.")
-        if self.index.is_file():
-            inner = sorted(str(self._name / x.name) for x in self.path.iterdir() if x.is_dir())
-            raise UserError(f"{self._name} holds several run folders. {suggest('', inner)}")
+        self.check_single()
         if (checkpoint := checkpoints.newest(self.checkpoints, warn)) is None:
             fault = "has no sound checkpoint" if self.holds_run() else "holds no run"
             raise UserError(f"{self.path} {fault}.")

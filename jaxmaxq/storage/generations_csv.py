@@ -10,12 +10,13 @@ import numpy as np
 
 from jaxmaxq.base.arrays import Mask, pick
 from jaxmaxq.base.errors import UserError
-from jaxmaxq.base.files import expanded, replacing
+from jaxmaxq.base.files import replacing
 from jaxmaxq.config.setup import Setup
 from jaxmaxq.engine.engine import Status
 from jaxmaxq.search.inheritance import FRESH
 from jaxmaxq.search.records import UNKNOWN, Records
 from jaxmaxq.search.selection import fittest, ranks, structural_difference
+from jaxmaxq.storage.folder import Folder
 from jaxmaxq.task.task import SIGNS
 
 if TYPE_CHECKING:  # it is slow to import
@@ -91,7 +92,9 @@ def load_records(folder: str | Path) -> "DataFrame":
     """A run's `generations.csv`: a row for each run, generation and individual."""
     import pandas as pd
 
-    path = expanded(folder) / "generations.csv"
+    source = Folder(folder)
+    source.check_single()
+    path = source.records
     try:
         records = pd.read_csv(path, dtype=COLUMN_TYPES)
         if set(COLUMN_TYPES) <= set(records):

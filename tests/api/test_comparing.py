@@ -145,6 +145,9 @@ def test_a_sweep_over_a_tasks_options_trains_and_resumes_each(run, monkeypatch):
     summary = json.loads(Path("s/summary.json").read_bytes())
     assert [x["sweep"]["task.length"] for x in summary["runs"]] == [4, 4, 3, 3]
     assert pd.read_csv("s/sweep.csv")["heldout_steps"].tolist() == pytest.approx([5, 3.75], abs=0.5)
+    assert jaxmaxq.Result.load("s").records()["run"].unique().tolist() == [0, 1, 2, 3]
+    with pytest.raises(jaxmaxq.UserError, match="Choose from: s/length=3"):
+        jaxmaxq.load_records("s")
     policy = jaxmaxq.load_policy("s", 2)
     assert policy.act([0, 1]) == 1
     with pytest.raises(jaxmaxq.UserError, match="cell"):
