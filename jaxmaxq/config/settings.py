@@ -154,6 +154,9 @@ class LearningSettings(Schema):
     paper's rule."""
     epsilon_max: Share = 1.0
     """Under the robust rule, each trial of practice has its own ε, from `epsilon` up to this."""
+    advantage: float = Field(0.8, ge=0, lt=1)
+    """Under the robust rule, the share of an action's shortfall from the best that is taken off its
+    target. With 0 it is plain Q-learning."""
     all_states: int = Field(0, ge=0, le=10_000)
     """How many of the latest states that a child passed through share its update."""
     most_weights: int | None = Field(2**23, ge=1)

@@ -46,17 +46,16 @@ def make_rates(model: Model, learning: LearningSettings, frozen: Collection[int]
         "gamma": usual_gamma if learning.gamma is None else learning.gamma,
         "exploring_depth": model.nodes.levels,
     }
-    for name in ("beta_max", "leaf_beta", "epsilon", "epsilon_max", "bonus"):
+    for name in ("beta_max", "leaf_beta", "epsilon", "epsilon_max", "advantage", "bonus"):
         numbers[name] = getattr(learning, name)
     flags: Tree = dict.fromkeys(["curious", "greedy", "polling", "falls_back"], np.array(False))
     return Rates(**flags | {name: np.array(x, np.float32) for name, x in numbers.items()})
 
 
 def _alpha(model: Model, learning: LearningSettings, slot: int) -> float:
-    leaf = model.graph.leaves.get(slot)
-    if model.robust and leaf and not leaf.inputs and leaf.choices == 1:
-        return 0  # its callers learn its rewards, which a mean over all states would blur
-    name = "leaf_alpha" if leaf else "alpha"
+    if model.is_plain[slot]:
+        return 0
+    name = "leaf_alpha" if slot in model.graph.leaves else "alpha"
     usual = 1 if model.averages[slot] else RULE_DEFAULTS["paper"][name]
     return usual if getattr(learning, name) is None else getattr(learning, name)
 

@@ -79,11 +79,11 @@ def learn(
 ) -> Learner:
     learner = _update_leaf(model, learner, experience)
     if history is None:
-        return _update_composites(model, learner, experience)
+        return _update_composites(model, rates, learner, experience)
 
     def at_state(k: Array, learner: Learner) -> Learner:
         earlier = _looking_back(model, rates, experience, history, k)
-        return _update_composites(model, learner, earlier)
+        return _update_composites(model, rates, learner, earlier)
 
     states = jnp.where(experience.rate > 0, experience.stack.steps, 0).max()
     return repeat(jnp.minimum(states, 1 + model.history), 1 + model.history, at_state, learner)
@@ -113,7 +113,9 @@ def _update_leaf(model: Model, learner: Learner, experience: Experience) -> Lear
     return learner._replace(weights=model.functions.update(learner.weights, updates))
 
 
-def _update_composites(model: Model, learner: Learner, experience: Experience) -> Learner:
+def _update_composites(
+    model: Model, rates: Rates, learner: Learner, experience: Experience
+) -> Learner:
     """Eqs. 21 and 22."""
     nodes, stack, terminated = model.nodes, experience.stack, experience.transition.terminated
 
@@ -124,8 +126,9 @@ def _update_composites(model: Model, learner: Learner, experience: Experience) -
         shaped = rules.completion_target(frame.discount, ended, own.at_end, there.best)
         second = rules.completion_target(frame.discount, ended, 0.0, there.value)
         if experience.surplus is not None:
-            surplus = get(experience.surplus.amount, level)
+            surplus, gap = get((experience.surplus.amount, experience.surplus.gap), level)
             shaped += own.reward_weight * surplus + own.each_step * frame.steps
+            shaped -= rates.advantage * gap
             second += surplus
         rate = second_rate = _averaged(rate, visits)
         if visits is not None and model.averages[ROOT]:
@@ -154,7 +157,7 @@ def _looking_back(
     return experience._replace(
         stack=stack._replace(encoded=own[0], discount=own[1]),
         rate=jnp.where(jnp.where(is_later, is_same, k < states), experience.rate, 0),
-        surplus=surplus and surplus._replace(amount=jnp.where(is_later, 0, surplus.amount)),
+        surplus=surplus and surplus.forgotten(is_later),
     )
 
 

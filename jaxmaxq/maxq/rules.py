@@ -6,7 +6,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 from jax.typing import ArrayLike
 
-from jaxmaxq.compute.arrays import argmax, exp, filled, running_sums
+from jaxmaxq.compute.arrays import argmax, exp, filled, get, running_sums
 
 CLOSED = -jnp.inf
 """The value of a choice that cannot be made."""
@@ -57,6 +57,16 @@ def completion_target(
     """
     chex.assert_rank([discount, ended, next_value], 0)
     return discount * jnp.where(ended, pseudo_reward, next_value)
+
+
+def action_gap(q: Array, rivals: Array, choice: Array) -> Array:
+    """By how much a choice falls short of the best of its `rivals`, or 0 if it is not among them.
+
+    Advantage learning takes a share of this off the choice's target. That leaves the best value as
+    it is, and sets the others further below it than noise reaches.
+    """
+    best = jnp.where(rivals, q, CLOSED).max()
+    return jnp.float32(jnp.where(get(rivals, choice), best - get(q, choice), 0))
 
 
 def primitive_target(reward: Array, discount: Array | float, next_value: Array) -> Array:

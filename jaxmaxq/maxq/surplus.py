@@ -22,15 +22,21 @@ class Surplus(NamedTuple):
 
     amount: Array
     discount: Array  # of the reward of the step that is under way
+    gap: Array  # that of its choice; see `rules.action_gap`
     strayed: Array  # a subtask below has explored, so this says nothing of the child's policy
 
     @staticmethod
     def start(levels: int) -> "Surplus":
         zeros = jnp.zeros(levels, jnp.float32)
-        return Surplus(zeros, zeros, jnp.zeros(levels, bool))
+        return Surplus(zeros, zeros, zeros, jnp.zeros(levels, bool))
 
     def after_reward(self, reward: Array) -> "Surplus":
         return self._replace(amount=self.amount + self.discount * reward)
+
+    def forgotten(self, frames: Array) -> "Surplus":
+        """For other states than those at which these frames chose."""
+        amount, gap = (jnp.where(frames, 0, x) for x in (self.amount, self.gap))
+        return self._replace(amount=amount, gap=gap)
 
     def after_choices(
         self, stack: Stack, level: Array, values: Values, gamma: Array, trust: Array
@@ -40,8 +46,10 @@ class Surplus(NamedTuple):
         chose = (levels >= level) & (stack.node != NOBODY)
         explores = chose & take(values.explores, stack.node)
         owed = trust * take(values.value, jnp.roll(stack.node, -1))
+        gaps = 0 if values.gap is None else take(values.gap, stack.node)
         return Surplus(
             amount=jnp.where(chose, -owed, self.amount),
             discount=jnp.where(chose, 1, self.discount * gamma),
+            gap=jnp.where(chose, gaps, self.gap),
             strayed=self.strayed & ~chose | (explores & (levels > levels[:, None])).any(1),
         )

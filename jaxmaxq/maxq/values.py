@@ -27,6 +27,7 @@ class Values(NamedTuple):
     value: Array  # V = C(a*) + V(a*), which its parents see
     novelty: Array  # the best value of the root's curiosity; None if it has none
     explores: Array  # its choice is not among the best; None under the paper's rule
+    gap: Array  # see `rules.action_gap`; None unless the task has plain leaves
 
 
 def evaluate(
@@ -45,6 +46,7 @@ def evaluate(
     is_open = can_call | nodes.exists & (nodes.chooser >= nodes.first_leaf)
     needed = is_open & bitsets.contains(wanted, nodes.chooser)
     stored = model.functions.at(learner.weights, encoded, wanted, needed)
+    gap: Tree = jnp.float32(0) if model.is_plain.any() else None
     deepest = jnp.where(rates.greedy, -1, rates.exploring_depth)
 
     def choose(node: Array, q: Array, value: Array, beta: Array) -> Values:
@@ -52,7 +54,7 @@ def evaluate(
         choice = _choice(q, beta, rates.epsilon, get(draws, depth), is_greedy=depth > deepest)
         explores: Tree = get(q, choice) < q.max() if model.robust else None
         novelty: Tree = jnp.float32(0) if is_curious else None
-        return Values(choice, jnp.float32(q.max()), jnp.float32(value), novelty, explores)
+        return Values(choice, jnp.float32(q.max()), jnp.float32(value), novelty, explores, gap)
 
     def of_leaf(band: Band, _: Values, node: Array) -> Values:
         first = get(nodes.first_choice, node)
@@ -73,14 +75,18 @@ def evaluate(
             (unshaped,) = stored(SECOND, band.choices, first + greedy, has_unshaped[None])
             value = jnp.where(has_unshaped, unshaped + get(child_value, greedy), value)
         values = choose(node, q, value, get(learner.beta, slot))
-        if band is nodes.inner or not is_curious:
+        if band is nodes.root and is_curious:
+            novelty = jnp.where(allowed, stored(SECOND, band.choices, first, allowed), rules.CLOSED)
+            choice = jnp.where(rates.curious, argmax(novelty), values.choice)
+            values = values._replace(choice=jnp.int32(choice), novelty=jnp.float32(novelty.max()))
+        if gap is None:
             return values
-        novelties = jnp.where(allowed, stored(SECOND, band.choices, first, allowed), rules.CLOSED)
-        choice = jnp.where(rates.curious, argmax(novelties), values.choice)
-        return values._replace(choice=jnp.int32(choice), novelty=jnp.float32(novelties.max()))
+        is_plain = allowed & window(model.calls_plain, first, band.width)
+        return values._replace(gap=rules.action_gap(q, is_plain, values.choice))
 
     zeros = partial(jnp.zeros, nodes.count)
     optional: Tree = zeros("f") if is_curious else None, zeros(bool) if model.robust else None
+    optional += (None if gap is None else zeros("f"),)
     values = Values(zeros(jnp.int32), zeros("f"), zeros("f"), *optional)
     leaves = None if model.functions.are_cheap(nodes.leaves.choices) else wanted
     values = fill(values, nodes.leaves.nodes, leaves, 1, partial(of_leaf, nodes.leaves))

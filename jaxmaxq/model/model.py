@@ -16,7 +16,7 @@ from jaxmaxq.base.errors import UserError
 from jaxmaxq.compute.packing import Packing
 from jaxmaxq.model.layout import Layout, Learner, LearnerState
 from jaxmaxq.model.leaves import Leaves
-from jaxmaxq.model.nodes import Nodes
+from jaxmaxq.model.nodes import NOBODY, Nodes
 from jaxmaxq.model.parts import find_parts
 from jaxmaxq.model.readings import Readers, Reading
 from jaxmaxq.model.scales import first_scales
@@ -37,6 +37,7 @@ class Rates(NamedTuple):
     epsilon: Array
     epsilon_max: Array  # in practice, under the robust rule
     exploring_depth: Array  # subtasks that lie deeper in the graph do not explore
+    advantage: Array  # the share of `rules.action_gap` that is taken off a target
     bonus: Array  # in stakes; see `maxq.bonus`
     curious: Array  # the root chooses by its curiosity
     greedy: Array  # never explore
@@ -56,6 +57,9 @@ class Model:
     Attributes:
         averages: [S] Whether the slot's learning rate falls with its visits.
         has_unshaped: [S] Whether it keeps C beside C̃.
+        is_plain: [S] Whether it is a leaf that sees nothing and has no choice, under the robust
+            rule. Its callers learn its rewards, which a mean over all states would blur.
+        calls_plain: [C] Whether the choice calls such a leaf.
     """
 
     def __init__(
@@ -68,6 +72,10 @@ class Model:
         planes = {part.slot: part.planes for part in parts}
         self.averages = np.array([VISITS in own for own in planes.values()])
         self.has_unshaped = np.array([SECOND in own and k != ROOT for k, own in planes.items()])
+        self.is_plain = np.zeros(len(planes), bool)
+        for slot, leaf in task.graph.leaves.items():
+            self.is_plain[slot] = robust and not leaf.inputs and leaf.choices == 1
+        self.calls_plain = self.is_plain[task.graph.child][nodes.edge] & (nodes.edge != NOBODY)
         self.packing = Packing(task.world.shapes()[1])
         self.readers, self.leaves = Readers(task.graph, nodes, robust), Leaves(task.graph, nodes)
         encoder, choices = self.readers.encoder, len(nodes.chooser)

@@ -1,6 +1,7 @@
 """The learner against recursive MAXQ-Q, update for update, in a deep tabular task."""
 
 from collections import Counter
+from dataclasses import replace
 from functools import cache
 from itertools import pairwise
 
@@ -124,7 +125,12 @@ def test_a_trial_goes_on_from_the_last_unless_that_timed_out(variant):
 @pytest.mark.parametrize("mode", MODES)
 def test_every_update_of_the_robust_rule_is_that_of_its_recursion(mode):
     """With a trust of 0, values would tie, and rounding would decide which is best."""
-    model, trusts, events = Model(errands.make_task(3), robust=True), [1, 0.5, 1, 0.5], Counter()
+    task, subtasks = errands.make_task(3), errands.plain_subtasks(3)
+    plain = {"left", "right", "grab"}
+    subtasks["left"].features = subtasks["right"].features = subtasks["grab"].features
+    own = [replace(x, inputs=[]) if x.name in plain else x for x in task.subtasks]
+    model = Model(replace(task, subtasks=own), robust=True)
+    trusts, events = [1, 0.5, 1, 0.5], Counter()
     graph, newborn = model.graph, model.newborn(jax.random.key(0), 1.0)
     masks = np.array([graph.mask(DEEP)] * 2 + [np.ones(len(graph.edges), bool)] * 2)
     rates = make_rates(model, LearningSettings(gamma=0.9, beta_growth=1))
@@ -133,11 +139,12 @@ def test_every_update_of_the_robust_rule_is_that_of_its_recursion(mode):
     learners = [newborn._replace(weights=(root, *others)) for root in roots]
     recordings = Recorder(model, mode, ticks=600)(masks, [rates] * 4, learners, seed=0)
     for mask, trust, recording in zip(masks, trusts, recordings, strict=True):
-        task = errands.plain_subtasks(3), errands.BINDINGS, graph.hierarchy(mask)
-        reference = RecursiveRobust(*task, errands.STEP_LIMIT, trust=trust)
+        told = subtasks, errands.BINDINGS, graph.hierarchy(mask), errands.STEP_LIMIT
+        reference = RecursiveRobust(*told, trust=trust, plain=plain)
         follow(model, reference, rates, recording, probes=12)
         events += reference.events
     rare = {"visits lower the rate", "a child explored", "learns from a child that was cut off"}
+    rare.add("falls short of another plain leaf")
     assert rare | {"non-goal end", "terminated", "depth 4"} <= set(events)
 
 

@@ -27,6 +27,12 @@ class TestRules(chex.TestCase):
         assert self.choices(q, 2, 0.02, draws) == [0, 0, 2, 2, 3, 3]
 
     @chex.variants(with_jit=True, without_jit=True)
+    def test_an_action_gap_counts_only_among_rivals(self):
+        gap = self.variant(jax.vmap(rules.action_gap, (None, None, 0)))
+        q, rivals = jnp.array([-3, 5, CLOSED, -1, -7]), jnp.array([1, 0, 0, 1, 0], bool)
+        assert gap(q, rivals, jnp.arange(5)).tolist() == [2, 0, 0, 0, 0]
+
+    @chex.variants(with_jit=True, without_jit=True)
     def test_selection_turns_epsilon_greedy_once_the_best_would_pass_098(self):
         draws = [0, 0.009, 0.011, 0.019, 0.021, 0.975]
         assert self.choices([0, CLOSED, math.log(48), CLOSED], 1, 0.02, draws) == [0, 0, 0, 0, 2, 2]

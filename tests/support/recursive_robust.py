@@ -7,9 +7,9 @@ from recursive_maxq import RecursiveMaxQ
 
 
 class RecursiveRobust(RecursiveMaxQ):
-    def __init__(self, *arguments, trust):
+    def __init__(self, *arguments, trust, plain):
         super().__init__(*arguments)
-        self.trust, self.visits = trust, defaultdict(float)
+        self.trust, self.plain, self.visits = trust, plain, defaultdict(float)
         self.rewards, self.explored, self.returns = [], [], [0.0]
 
     def q(self, kind, call, choice):
@@ -43,6 +43,8 @@ class RecursiveRobust(RecursiveMaxQ):
 
     def run_child(self, call, child, callee, ancestors):
         owed, choices = self.trust * self.v(callee), len(self.explored)
+        rivals = [a for a in self.choices(call) if {a, child} <= self.plain] or [child]
+        gap = max(self.preference(call, a) for a in rivals) - self.preference(call, child)
         states, finished = self.execute(callee, [*ancestors, call])
         if any(self.explored[choices:]):
             self.events["a child explored"] += 1
@@ -51,7 +53,9 @@ class RecursiveRobust(RecursiveMaxQ):
             steps, gamma = len(states), self.rates.gamma
             surplus = gamma ** np.arange(steps) @ self.rewards[-steps:] - owed
             inner, outer = gamma**steps * np.array(self.completions(call))
-            self.update("inner", call, child, states[0], inner + self.shaped(call, surplus, steps))
+            self.events["falls short of another plain leaf"] += gap > 0
+            inner += self.shaped(call, surplus, steps) - self.rates.advantage * gap
+            self.update("inner", call, child, states[0], inner)
             self.update("outer", call, child, states[0], outer + surplus)
         return states, finished
 

@@ -45,6 +45,23 @@ def test_a_random_mdp_is_solved_and_its_score_is_true(seed, budget):
     assert result.warning is None
 
 
+def test_a_prize_that_shrinks_with_unseen_time_leaves_no_champion_stuck_at_a_wall():
+    """The prize varies by far more than a wasted step costs, and a sum spreads that noise."""
+    start = jnp.zeros(2, int)
+
+    def step(params, key, state, move):
+        place, time = jnp.clip(state[0] + move, 0, 7), state[1] + 1
+        return (place, time), place, at(7, 7)(place) * (1 - time / 300), at(7, 7)(place)
+
+    seen = [Discrete(name, lambda o, k=k: o[k], 8) for k, name in enumerate(["row", "column"])]
+    terms = jaxmaxq.Sum([["row"], ["column"], ["row", "column"]])
+    moves = [Action(name, x, parents=["root"]) for name, x in (MOVES | {"wait": (0, 0)}).items()]
+    room = Environment(lambda params, key: ((start, jnp.int32(0)), start), step, 300)
+    task = Task(room, [Composite("root", inputs=seen, approximator=terms), *moves])
+    result = evolve(task, 100_000, runs=8, evaluation={"repeats": 1})
+    assert max(run.heldout_steps for run in result.runs) <= 16  # the shortest way takes 14
+
+
 def test_failing_is_no_cheap_way_out_at_any_cost():
     ditch, goal, start = at(2, 0), at(0, 4), jnp.array([3, 0])
 
