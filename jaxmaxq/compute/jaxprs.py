@@ -68,11 +68,10 @@ def rewritten(
     """The function, rewritten from the inside of its loops and branches out. It needs a `jit`."""
 
     def run(*arguments: Tree) -> Tree:
-        closed, shapes = jax.make_jaxpr(jax.jit(function), return_shape=True)(*arguments)
-        results = core.jaxpr_as_fun(_rewritten(closed, inner, outermost))(
-            *jax.tree.leaves(arguments)
-        )
-        return jax.tree.unflatten(jax.tree.structure(shapes), results)
+        # `lojax` expands operations such as `searchsorted`, which would hide their loops.
+        traced = jax.jit(jax.jit(function)).trace(*arguments).lojax
+        program = core.jaxpr_as_fun(_rewritten(traced.jaxpr, inner, outermost))
+        return jax.tree.unflatten(traced.out_tree, program(*jax.tree.leaves(arguments)))
 
     return run
 

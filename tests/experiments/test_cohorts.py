@@ -49,9 +49,8 @@ def evolved(tmp_path_factory):
     folder = tmp_path_factory.mktemp("run")
     evolution = {"population": 4, "elites": 4, "initial": ["flat"] * 4, "trials": 4}
     evolution |= {"generations": 12, "stop_when_converged": False}
-    result = jaxmaxq.evolve(
-        TASK, method="paper", out=folder, runs=2, evolution=evolution, progress=False
-    )
+    slowly = {"evolution": evolution, "learning": {"advantage": 0}}
+    result = jaxmaxq.evolve(TASK, method="paper", out=folder, runs=2, progress=False, **slowly)
     return Evolved(folder, TASK), result
 
 

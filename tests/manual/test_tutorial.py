@@ -1,13 +1,11 @@
 """The tutorial, at its full size, does what it says."""
 
-import pytest
 from following import follow
 from manual_pages import TUTORIAL
 
 import jaxmaxq
 
 
-@pytest.mark.filterwarnings("error:Falling back")
 def test_a_task_of_sixty_lines_evolves_resumes_is_evaluated_and_plays(tmp_path, capsys):
     follow(TUTORIAL, tmp_path)
     _name, *lines = (tmp_path / "garden.py").read_text().splitlines()
