@@ -1,14 +1,13 @@
 """Floor plans drawn as text, in which `#` is a wall."""
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import TypeAlias
 
 import numpy as np
 
 from jaxmaxq import Action, Box, Circle, Label, Shape
 from jaxmaxq_envs.tabular import EAST, NORTH, SOUTH, WEST
 
-Cell: TypeAlias = tuple[int, int]
+type Cell = tuple[int, int]
 """(row, column), from zero at the top left."""
 
 MOVES = {"north": NORTH, "south": SOUTH, "east": EAST, "west": WEST}

@@ -6,7 +6,7 @@ choice has room for T of them in a group.
 """
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -24,7 +24,7 @@ FIRST, SECOND, VISITS = PLANES = range(3)
 ABSENT = -(2**30)
 """In place of an index. It stays negative whatever is added to it."""
 
-Lookup: TypeAlias = Callable[[Array, Array], Array]
+type Lookup = Callable[[Array, Array], Array]
 """`(start, wanted [n]) -> [n]` values, of which only the wanted ones mean anything."""
 
 

@@ -64,7 +64,7 @@ class ValueFunctions:
         """Whether these choices' values are sooner all read than picked out."""
         groups = [x for x in self.groups if x.held[span].any()]
         are_tables = all(isinstance(x, GridGroup) and not x.grid.centers for x in groups)
-        return are_tables and self._sharers[span].sum() <= FEW
+        return are_tables and int(self._sharers[span].sum()) <= FEW
 
     def at(
         self, weights: tuple[Tree, ...], encoded: Encoded, nodes: Array, needed: Array

@@ -1,19 +1,19 @@
 """Names for kinds of arrays, and indexing of whole trees of them on the host."""
 
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
 from numpy.typing import NDArray
 
-Tree: TypeAlias = Any
+type Tree = Any
 """Arrays in any nesting of tuples, dicts and registered classes."""
 
-Mask: TypeAlias = NDArray[np.bool_]
-Indices: TypeAlias = NDArray[np.integer]
-Floats: TypeAlias = NDArray[np.floating]
-Bits: TypeAlias = NDArray[np.uint64]
+type Mask = NDArray[np.bool_]
+type Indices = NDArray[np.integer]
+type Floats = NDArray[np.floating]
+type Bits = NDArray[np.uint64]
 
 
 def type_and_shape(value: Tree) -> str:

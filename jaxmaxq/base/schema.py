@@ -4,7 +4,7 @@ import re
 import reprlib
 from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic.fields import FieldInfo
@@ -14,7 +14,6 @@ from jaxmaxq.base.errors import UserError, suggest
 from jaxmaxq.base.yaml_files import THOUSANDS, Dotted, decimal_comma_hint, read_yaml
 
 Key = tuple[str | int, ...]
-S = TypeVar("S", bound=BaseModel)
 
 
 class Schema(BaseModel):
@@ -81,7 +80,9 @@ def doubt_about_count(field: FieldInfo, value: object) -> str | None:
     )
 
 
-def validate(schema: type[S], data: object, source: Callable[[Key], str], prefix: Key = ()) -> S:
+def validate[S: BaseModel](
+    schema: type[S], data: object, source: Callable[[Key], str], prefix: Key = ()
+) -> S:
     """`source` tells where a key's value was written, or gives an empty string."""
     try:
         return schema.model_validate(data)

@@ -7,7 +7,7 @@ the work is done for all. Both ways compute the same values.
 
 from collections.abc import Callable
 from functools import reduce
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -21,10 +21,8 @@ from jaxmaxq.compute.lanes import vectorized
 
 UNROLLED = 4  # rounds of a loop in lanes, at most
 
-T = TypeVar("T")
 
-
-def when(condition: Array, revise: Callable[[T], T], state: T) -> T:
+def when[T](condition: Array, revise: Callable[[T], T], state: T) -> T:
     """`revise(state)`, in place. It may also be called otherwise, and must then change nothing."""
     if vectorized():
         return revise(state)
@@ -33,24 +31,24 @@ def when(condition: Array, revise: Callable[[T], T], state: T) -> T:
     return lax.while_loop(lambda x: x[0], lambda x: (done, revise(x[1])), (condition, state))[1]
 
 
-def shortcut(applies: Array, quick: Callable[[], T], full: Callable[[], T]) -> T:
+def shortcut[T](applies: Array, quick: Callable[[], T], full: Callable[[], T]) -> T:
     """`full()`, which is the same as `quick()` where that `applies`."""
     return full() if vectorized() else lax.cond(applies, quick, full)
 
 
-def repeat(count: Array, limit: int, revise: Callable[[Array, T], T], state: T) -> T:
+def repeat[T](count: Array, limit: int, revise: Callable[[Array, T], T], state: T) -> T:
     """`state = revise(k, state)` for k below `count`. Up to `limit`, it must change nothing."""
     return lax.fori_loop(0, limit if vectorized() else count, revise, state)
 
 
-def loop(going: Callable[[T], Array], rounds: int, revise: Callable[[T], T], state: T) -> T:
+def loop[T](going: Callable[[T], Array], rounds: int, revise: Callable[[T], T], state: T) -> T:
     """A `while` loop. Lanes take so many `rounds` instead, so spare ones must change nothing."""
     if not vectorized():
         return lax.while_loop(going, revise, state)
     return _rounds(rounds, revise, state)
 
 
-def _rounds(rounds: int, revise: Callable[[T], T], state: T) -> T:
+def _rounds[T](rounds: int, revise: Callable[[T], T], state: T) -> T:
     if rounds > UNROLLED:
         return lax.fori_loop(0, rounds, lambda _, x: revise(x), state)
     revise = jax.jit(revise)  # traced once
@@ -88,7 +86,7 @@ def reachable(start: Array, successors: Array, rounds: int) -> Array:
     return lax.while_loop(lambda state: state[0].any(), lowest, (start & may_lead, start))[1]
 
 
-def for_each(wanted: Array, revise: Callable[[Array, T], T], state: T) -> T:
+def for_each[T](wanted: Array, revise: Callable[[Array, T], T], state: T) -> T:
     """`state = revise(k, state)` for the k that are wanted. For others, it must change nothing."""
     if len(wanted) == 1:
         return when(wanted[0], lambda x: revise(jnp.int32(0), x), state)
@@ -97,7 +95,7 @@ def for_each(wanted: Array, revise: Callable[[Array, T], T], state: T) -> T:
     return _descending(bitsets.of_flags(wanted), revise, state)
 
 
-def _descending(members: Array, revise: Callable[[Array, T], T], state: T) -> T:
+def _descending[T](members: Array, revise: Callable[[Array, T], T], state: T) -> T:
     def highest(pair: tuple[Array, T]) -> tuple[Array, T]:
         left, state = pair
         member = bitsets.highest(left)
@@ -106,7 +104,7 @@ def _descending(members: Array, revise: Callable[[Array, T], T], state: T) -> T:
     return lax.while_loop(lambda pair: pair[0].any(), highest, (members, state))[1]
 
 
-def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
+def map_where[T](wanted: Array, function: Callable[[Array], T]) -> T:
     """`function(k)` stacked over k. Entries that are not wanted are zero."""
     indices = jnp.arange(len(wanted), dtype=jnp.int32)
     function = jax.jit(function)  # traced once, for its shapes and for the loop
@@ -117,7 +115,7 @@ def map_where(wanted: Array, function: Callable[[Array], T]) -> T:
     return for_each(wanted, lambda k, results: put(results, k, function(k)), zeros)
 
 
-def fill(
+def fill[T](
     results: T, span: range, wanted: Array | None, rounds: int, function: Callable[[T, Array], T]
 ) -> T:
     """`results[k] = function(results, k)` for at least the k of `span` in the set `wanted`.
@@ -215,6 +213,6 @@ def count(counts: Array, places: Array) -> Array:
     return counts
 
 
-def select(condition: Array, first: T, second: T) -> T:
+def select[T](condition: Array, first: T, second: T) -> T:
     """`jnp.where` for trees."""
     return jax.tree.map(lambda x, y: jnp.where(condition, x, y), first, second)

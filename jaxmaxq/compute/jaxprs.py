@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Hashable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import jax
 import numpy as np
@@ -11,9 +11,9 @@ from jax.interpreters import mlir
 
 from jaxmaxq.base.arrays import Tree
 
-Equation: TypeAlias = Any
-Atom: TypeAlias = Any  # a variable or a literal
-Rewrite: TypeAlias = Callable[[list[Equation], list[Atom]], list[Equation]]
+type Equation = Any
+type Atom = Any  # a variable or a literal
+type Rewrite = Callable[[list[Equation], list[Atom]], list[Equation]]
 """From the equations, and the results that they must give."""
 
 CONTROL = {"while", "cond", "scan"}

@@ -4,7 +4,7 @@ import hashlib
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import jax
 from jax._src import compilation_cache
@@ -16,7 +16,7 @@ from jaxmaxq.base.files import cache_folder
 from jaxmaxq.compute.kernels import in_few_kernels
 from jaxmaxq.compute.unrolling import unrolled
 
-Function: TypeAlias = Callable[..., Tree]
+type Function = Callable[..., Tree]
 
 CPU_OPTIONS: dict[str, object] = {
     # Level 3 unrolls 32-wide loops into scalar code before they can be vectorized.

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import Any, NamedTuple, Self
 
 from jaxmaxq.base.errors import UserError
 from jaxmaxq.config import registry, trust
@@ -10,7 +10,7 @@ from jaxmaxq.config.layers import Layer, from_mapping, source_of, to_config
 from jaxmaxq.config.pinning import pin_paths
 from jaxmaxq.task.task import Task
 
-TaskLike: TypeAlias = Task | str | Mapping[str, Any] | None
+type TaskLike = Task | str | Mapping[str, Any] | None
 
 
 class Request(NamedTuple):

@@ -45,7 +45,7 @@ def gather(tree: Tree, runs: int) -> Tree:
     def whole(own: np.ndarray) -> np.ndarray:
         # As bytes, since JAX would narrow 64-bit numbers.
         rows = np.ascontiguousarray(own).reshape(len(own), -1).view(np.uint8)
-        parts = process_allgather(np.pad(rows, ((0, sizes.max() - len(own)), (0, 0))))
+        parts = process_allgather(np.pad(rows, ((0, int(sizes.max()) - len(own)), (0, 0))))
         joined = np.concatenate([part[:size] for part, size in zip(parts, sizes, strict=True)])
         return joined.view(own.dtype).reshape(runs, *own.shape[1:])
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import TYPE_CHECKING, Any
 
 from jaxmaxq.analysis.statistics import Contrast, Expect, Finding, Verdict, judge
 from jaxmaxq.base.errors import UserError
@@ -17,11 +17,9 @@ from jaxmaxq.storage.folder import Folder
 if TYPE_CHECKING:  # matplotlib is slow to import
     from jaxmaxq.reports import Chart
 
-X = TypeVar("X")
-
 
 @dataclass(frozen=True)
-class Claim(Generic[X]):
+class Claim[X]:
     """One of a paper's claims, as a test.
 
     Attributes:
@@ -42,7 +40,7 @@ class Claim(Generic[X]):
 
 
 @dataclass(frozen=True)
-class Study(Generic[X]):
+class Study[X]:
     """A paper's experiments, claims and figures.
 
     Attributes:

@@ -76,7 +76,7 @@ class Series:
             return None
         paired = [run.seed for run in self.runs] == [run.seed for run in baseline.runs]
         low, high = rounded(_student_interval(ours, theirs, paired))
-        return {"mean": short(ours.mean() - theirs.mean()), "low": low, "high": high}
+        return {"mean": short(float(ours.mean() - theirs.mean())), "low": low, "high": high}
 
 
 def _student_interval(ours: Floats, theirs: Floats, paired: bool) -> tuple[float, float]:

@@ -88,12 +88,12 @@ class Past(NamedTuple):
 
     def first_places(self) -> Indices:
         """[R, P] Where each of the `latest` was in the first population; -1 if born since."""
-        records, count = self.records, max(self.generations.max(), 1)
+        records, count = self.records, int(self.generations.max(initial=1))
         own, size = np.s_[self.rows, 1:count], records.status.shape[-1]
         survived = records.age[own] > records.env_steps[own]
         lived = np.arange(1, count) < self.generations[:, None]
         # Each generation maps its places to those in the one before. A last place maps -1 to -1.
-        maps = np.tile(np.r_[:size, -1], (len(lived), 1 << int(count).bit_length(), 1))
+        maps = np.tile(np.r_[:size, -1], (len(lived), 1 << count.bit_length(), 1))
         maps[:, 1:count, :-1][lived] = np.where(survived, records.parent[own], -1)[lived]
         maps = maps.reshape(-1, size + 1)
         while len(maps) > len(lived):

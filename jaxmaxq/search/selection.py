@@ -1,7 +1,6 @@
 """Ranking, and comparing structures. Fitness is higher for the better individual."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from jaxmaxq.base.arrays import Floats, Indices, Mask
 from jaxmaxq.task.graph import Graph
@@ -27,9 +26,9 @@ def structural_difference(graph: Graph, first: Mask, second: Mask) -> Indices:
     return ((first ^ second)[..., : len(graph.edges)] * 2 ** graph.height[graph.child]).sum(-1)
 
 
-def weighted_choice(weights: NDArray[np.generic], draws: Floats) -> Indices:
+def weighted_choice(weights: np.ndarray, draws: Floats) -> Indices:
     """[...] A place along the last axis, in proportion to its weight."""
     if not weights.shape[-1]:
         return np.zeros(weights.shape[:-1], int)
-    bounds = weights.cumsum(-1, dtype=np.int32 if weights.dtype == bool else np.float64)
+    bounds: np.ndarray = weights.cumsum(-1, np.int32 if weights.dtype == bool else np.float64)
     return (bounds > draws[..., None] * bounds[..., -1:]).argmax(-1)

@@ -5,7 +5,7 @@ Each function is traced once, however many subtasks share it. All else picks col
 
 from collections.abc import Hashable
 from functools import partial
-from typing import Generic, NamedTuple, TypeVar
+from typing import NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -18,8 +18,6 @@ from jaxmaxq.task.inputs import Reader, read, takes_argument
 
 ZERO, ONE = 0, 1
 """The columns that hold those numbers, or false and true."""
-
-T = TypeVar("T")
 
 
 class Columns:
@@ -52,7 +50,7 @@ class Columns:
         return jnp.concatenate([part.astype(self._dtype) for part in parts])
 
 
-class Vectors(NamedTuple, Generic[T]):
+class Vectors[T](NamedTuple):
     """Three `Columns`, or what they read."""
 
     flags: T

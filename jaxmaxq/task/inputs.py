@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Protocol, TypeAlias
+from typing import Protocol
 
 import jax.numpy as jnp
 from jax import Array
@@ -11,7 +11,7 @@ from jax.typing import ArrayLike
 
 from jaxmaxq.base.arrays import Tree
 
-Reader: TypeAlias = Callable[..., ArrayLike]
+type Reader = Callable[..., ArrayLike]
 """A function of `(observation)`, or of `(observation, argument)` in a parameterized subtask."""
 
 
@@ -72,7 +72,7 @@ class Continuous:
         return jnp.where(read(self.known, observation, argument), share, unknown)
 
 
-Input: TypeAlias = Discrete | Continuous
+Input = Discrete | Continuous
 
 
 class ValueFunction(Protocol):

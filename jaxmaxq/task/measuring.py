@@ -3,7 +3,6 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TypeAlias
 
 import jax.numpy as jnp
 import numpy as np
@@ -17,7 +16,7 @@ from jaxmaxq.task.random_play import in_random_play
 from jaxmaxq.task.subtasks import Composite, Subtask
 from jaxmaxq.task.task import Task
 
-Range: TypeAlias = tuple[float, float] | None
+type Range = tuple[float, float] | None
 """Of one number. With None it keeps its bounds, or has -1 and 1 for want of any."""
 
 SLIVER, EXCESS = 0.03, 0.01  # of the distance between its bounds

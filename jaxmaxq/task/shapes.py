@@ -5,7 +5,7 @@ colour of the page's text.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple, SupportsFloat, TypeAlias
+from typing import Any, NamedTuple, SupportsFloat
 
 
 class Box(NamedTuple):
@@ -55,4 +55,4 @@ class Image(NamedTuple):
     width: SupportsFloat = 1
 
 
-Shape: TypeAlias = Box | Circle | Line | Label | Image
+Shape = Box | Circle | Line | Label | Image

@@ -161,4 +161,4 @@ def draw(params: Array, state: State) -> list[Image]:
 
     grid = Grid.decode(np.stack(_fields(state.grid), axis=-1))[0]
     tile = min(32, 400 // max(state.grid.shape))
-    return [Image(grid.render(tile, tuple(state.place), int(state.direction)))]
+    return [Image(grid.render(tile, tuple(state.place.tolist()), int(state.direction)))]

@@ -47,7 +47,7 @@ def _without_idle_edges(graph: Graph, situations: Situations, masks: Mask, used:
 
 def _smaller(graph: Graph, masks: Mask) -> Mask:
     """[R, n, width] Each mask less one of its genes, or with one subtask dissolved."""
-    count = max(masks.sum(1).max(), 1)
+    count = masks.sum(1).max(initial=1)
     held = np.argsort(~masks, axis=1, kind="stable")[:, :count, None] == np.arange(graph.width)
     held &= masks[:, None]
     copies = np.repeat(masks, count, axis=0)
