@@ -28,6 +28,11 @@ from jaxmaxq.compute.jaxprs import (
 from jaxmaxq.compute.scattering import without_short_scatter
 from jaxmaxq.compute.sorting import without_short_sort
 
+MUCH = 2**17
+"""Bytes. XLA breaks up a function if a loop or branch in it has independent kernels that each touch
+twice as many, even if only to read one number. It does not look for them in a body that is itself
+one function."""
+
 _ONLY_AS_KERNELS = re.compile(r"stablehlo\.(custom_call|sort|fft)|chlo\.top_k")
 _lowers_to_a_kernel: dict[core.Primitive, bool] = {}
 
@@ -38,13 +43,16 @@ def in_few_kernels(function: Callable[..., Tree]) -> Callable[..., Tree]:
     ) -> list[Equation]:
         equations = [without_short_scatter(without_short_sort(eqn)) for eqn in equations]
         equations = with_barriers(equations, results)
-        is_joined_above = not is_outermost and not any(map(_stands_alone, equations))
-        return equations if is_joined_above else _joined(equations, results)
+        if is_outermost or any(map(_stands_alone, equations)):
+            return _joined(equations, results, _as_one_kernel)
+        return _joined(equations, results, _in_sequence) if _reads_much(equations) else equations
 
     return rewritten(function, partial(rewrite, False), partial(rewrite, True))
 
 
-def _joined(equations: list[Equation], results: list[Atom]) -> list[Equation]:
+def _joined(
+    equations: list[Equation], results: list[Atom], join: Callable[..., Tree]
+) -> list[Equation]:
     joined: list[Equation] = []
     needed = set(variables(results))
     for is_alone, backwards in groupby(reversed(equations), _stands_alone):
@@ -56,7 +64,7 @@ def _joined(equations: list[Equation], results: list[Atom]) -> list[Equation]:
         needed.update(inputs)
         if not is_alone:
             whole = partial(evaluated, stretch, inputs, outputs)
-            stretch = [replacing(inputs, outputs, partial(_as_one_kernel, whole))]
+            stretch = [replacing(inputs, outputs, partial(join, whole))]
         joined[:0] = stretch
     return joined
 
@@ -64,8 +72,18 @@ def _joined(equations: list[Equation], results: list[Atom]) -> list[Equation]:
 def _as_one_kernel(function: Callable[..., Tree], *inputs: Tree) -> Tree:
     # XLA aborts if such a kernel has an unused parameter. The inner call uses them all, and the
     # barrier keeps XLA from replacing any by a constant.
-    outer = jax.jit(lambda *own: kept_as_call(jax.jit(function)(*own)))
-    return kept_as_call(outer(*lax.optimization_barrier(inputs)), xla_cpu_small_call="true")
+    return _in_sequence(partial(_in_sequence, function), *lax.optimization_barrier(inputs))
+
+
+def _in_sequence(function: Callable[..., Tree], *inputs: Tree) -> Tree:
+    return kept_as_call(jax.jit(function)(*inputs), xla_cpu_small_call="true")
+
+
+def _reads_much(equations: list[Equation]) -> bool:
+    read = {
+        x for eqn in equations if eqn.primitive.name not in CONTROL for x in variables(eqn.invars)
+    }
+    return sum(x.aval.size * x.aval.dtype.itemsize for x in read) >= MUCH
 
 
 def _stands_alone(eqn: Equation) -> bool:

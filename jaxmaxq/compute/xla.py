@@ -25,8 +25,11 @@ CPU_OPTIONS: dict[str, object] = {
     "xla_cpu_prefer_vector_width": 512,
     # Library calls cost more than our small sums do.
     "xla_cpu_experimental_ynn_fusion_type": "",
-    # The first splits small sums. The second lifts work out of loops that mostly do not run.
-    "xla_disable_hlo_passes": "tree_reduction_rewriter,while-loop-invariant-code-motion",
+    "xla_disable_hlo_passes": (
+        "tree_reduction_rewriter,"  # splits small sums
+        "while-loop-invariant-code-motion,"  # lifts work out of loops that mostly do not run
+        "cpu-parallel-task-assigner"  # a kernel for several threads breaks up the one function
+    ),
 }
 # Never add xla_cpu_copy_insertion_use_region_analysis: it lets in-place writes overtake reads.
 

@@ -53,8 +53,28 @@ def test_only_what_xla_cannot_join_is_a_kernel_of_its_own(name):
     compiled = compile_fastest(program, arguments, scalar_device()).run
     for found, expected in zip(compiled(*arguments), jax.jit(program)(*arguments), strict=True):
         np.testing.assert_allclose(found, expected, rtol=1e-4)
-    kernels = re.findall(r' call\(.*"false",xla_cpu_small_call="true"', compiled.as_text())
-    assert (len(kernels) == 1) == name.startswith(("nothing", "a short"))
+    calls = re.findall(r' call\(.*"false",xla_cpu_small_call="true"', compiled.as_text())
+    kernels = len(calls) / 2  # each has an inner call
+    assert (kernels == 1) == name.startswith(("nothing", "a short"))
+
+
+@pytest.mark.filterwarnings("ignore:builtin type event_stats")
+def test_a_loop_that_reads_large_tables_is_still_run_as_one_operation(tmp_path):
+    """XLA gives up on it in silence, and only a trace of the run shows that."""
+
+    def program(tables):
+        def one(k, found):
+            return [table[(x + k) % len(table)] for table, x in zip(tables, found, strict=True)]
+
+        return lax.fori_loop(0, 100, one, [0] * len(tables))
+
+    tables = [np.arange(10**5 + k, dtype=np.int32) for k in range(12)]
+    compiled = compile_fastest(program, [tables], scalar_device()).run
+    with jax.profiler.trace(tmp_path):
+        assert jax.device_get(compiled(tables)) == [4950] * 12
+    trace = jax.profiler.ProfileData.from_file(str(*tmp_path.rglob("*.xplane.pb")))
+    events = [x for plane in trace.planes for line in plane.lines for x in line.events]
+    assert 0 < sum("hlo_op" in dict(x.stats) for x in events) < 100
 
 
 def test_unrolling_for_a_gpu_leaves_only_long_loops_and_reductions():
