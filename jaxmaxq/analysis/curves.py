@@ -67,7 +67,8 @@ def target_of(curves: Sequence[Curve]) -> float | None:
     final, first = best.scores[:, -1].mean(), min(sign * x.scores[:, 0].mean() for x in curves)
     target = random + TARGET_SHARE * (final - random)
     is_trivial = first - sign * final > abs(final - target)  # the untrained did better still
-    return None if is_trivial else float(target)
+    is_idle = first >= sign * target and not best.column("heldout_terminated").any()
+    return None if is_trivial or is_idle else float(target)
 
 
 def median_interval(values: Floats) -> tuple[float, float]:
